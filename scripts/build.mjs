@@ -1,0 +1,19 @@
+// Bundles the entry points into dist/. Hosts become chunks of their own, loaded on demand.
+import { chmodSync, rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  entryPoints: { index: 'src/index.ts', cli: 'src/cli/main.ts' },
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  packages: 'external',
+  loader: { '.sh': 'text' },
+  logLevel: 'warning',
+});
+chmodSync('dist/cli.js', 0o755);

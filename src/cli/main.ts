@@ -1,0 +1,42 @@
+#!/usr/bin/env node
+import { fileURLToPath } from 'node:url';
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { say } from '../hosts/render.ts';
+import { HostError } from '../hosts/script.ts';
+import { addRun } from './run.ts';
+
+const USAGE_ERROR = 2;
+
+const program = new Command('turnscope')
+  .description(manifest.description)
+  .version(manifest.version)
+  .enablePositionalOptions()
+  .exitOverride()
+  .addHelpText('after', "\nExample:\n  turnscope run --timeout 30 -c 'npm test'");
+
+addRun(program);
+
+program
+  .command('doctor')
+  .description('try each guarantee on this machine, and say why any does not hold')
+  .addHelpText('after', '\nIt exits with 1 if an essential guarantee fails.\n\nExample:\n  turnscope doctor')
+  .action(async () => {
+    const { runDoctor } = await import('../hosts/doctor.ts');
+    process.exitCode = await runDoctor(fileURLToPath(import.meta.url));
+  });
+
+// A reader that has gone, as in `| head`, wants no more output and no complaint.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) say((error as Error).message);
+  if (error instanceof HostError) process.exitCode = error.status;
+  else process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_ERROR;
+}

@@ -1,0 +1,43 @@
+import type { Command } from 'commander';
+import { inlineScript, readScript } from '../hosts/script.ts';
+import { parseDuration } from './duration.ts';
+
+interface RunFlags {
+  command?: string;
+  timeout?: number;
+  grace?: number;
+  json?: boolean;
+  journal?: string;
+}
+
+export function addRun(program: Command): void {
+  program
+    .command('run')
+    .description('run one script as a turn, and stop whatever it leaves behind')
+    .usage('[options] [FILE | -c SOURCE | -] [ARGS...]')
+    .argument('[words...]', 'the file (- for stdin) unless -c is given, then the arguments $1, $2, ...')
+    .option('-c, --command <source>', 'run this text')
+    .option('--timeout <time>', 'stop it after this long: seconds, or 500ms, 2m (0 for never)', parseDuration)
+    .option('--grace <time>', 'the time between the first signal and SIGKILL (default: 500ms)', parseDuration)
+    .option('--json', 'capture the output, and print the outcome as JSON')
+    .option('--journal <file>', 'write every event to this file')
+    .passThroughOptions()
+    .addHelpText(
+      'after',
+      `
+It exits with the script's status: 124 at the timeout, 130 on Ctrl-C.
+
+Examples:
+  turnscope run --timeout 2m ./test.sh --verbose
+  turnscope run --json -c 'make 2>&1 | tail'`,
+    )
+    .action(async (words: string[], flags: RunFlags, command: Command) => {
+      const { runBatch } = await import('../hosts/batch.ts');
+      const script =
+        flags.command === undefined
+          ? await readScript(words.shift() ?? command.error('error: give a FILE, -c SOURCE, or - for stdin'))
+          : inlineScript(flags.command);
+      const { timeout, grace: graceMs, json = false, journal } = flags;
+      process.exitCode = await runBatch(script, words, { timeoutMs: timeout || undefined, graceMs, json, journal });
+    });
+}

@@ -1,0 +1,19 @@
+import type { Backend, BackendName } from './backend.ts';
+import { createNativeBackend } from './native/backend.ts';
+import { portableBackend } from './portable.ts';
+
+let native: Backend | undefined;
+
+/** With no name: native wherever it loads, and portable elsewhere. */
+export function chooseBackend(name: BackendName | undefined): Backend {
+  if (process.platform === 'win32') throw new Error('turnscope does not support Windows; run it under WSL');
+  if (name === 'portable') return portableBackend;
+  try {
+    native ??= createNativeBackend();
+    return native;
+  } catch (error) {
+    if (name === undefined) return portableBackend;
+    const [reason] = (error as Error).message.split('\n');
+    throw new Error(`the native backend cannot load: ${reason}`, { cause: error });
+  }
+}

@@ -1,0 +1,141 @@
+import type { Reader, Writer } from '../backend.ts';
+import { C, type Libc } from './libc.ts';
+import { type Poll, poll } from './poll.ts';
+
+const DEFAULT_PIPE_BYTES = 64 * 1024;
+const FLOOD_PIPE_BYTES = 1024 * 1024;
+
+/** How much one pipe may deliver before the event loop gets a turn. */
+const FAIR_SHARE_BYTES = 2 * 1024 * 1024;
+
+const shared = Buffer.allocUnsafeSlow(256 * 1024);
+const available = new Int32Array(1);
+
+export class PipeReader implements Reader {
+  readonly #libc: Libc;
+  readonly fd: number;
+  #open = true;
+  #enlarged = false;
+  #poll: Poll | undefined;
+  #onData: (chunk: Buffer) => void = () => {};
+  #onEnd: (() => void) | undefined;
+
+  constructor(libc: Libc, fd: number) {
+    this.#libc = libc;
+    this.fd = fd;
+  }
+
+  get open(): boolean {
+    return this.#open;
+  }
+
+  start(onData: (chunk: Buffer) => void, onEnd?: () => void): void {
+    this.#onData = onData;
+    this.#onEnd = onEnd;
+    if (this.#open) this.#poll = poll(this.#libc, this.fd, 'readable', () => this.#read(FAIR_SHARE_BYTES));
+  }
+
+  flush(done: () => void): void {
+    if (this.#open && this.#libc.ioctl(this.fd, C.FIONREAD, 'void *', available) === 0) {
+      this.#read(available[0] as number);
+    }
+    done();
+  }
+
+  close(): void {
+    if (!this.#open) return;
+    this.#open = false;
+    this.#poll?.close();
+    this.#libc.close(this.fd);
+    this.#onEnd?.();
+  }
+
+  #read(budget: number): void {
+    for (let left = budget; left > 0 && this.#open; ) {
+      const count = this.#libc.read(this.fd, shared, shared.length);
+      const errno = count < 0 ? this.#libc.koffi.errno() : 0;
+      if (errno === C.EAGAIN) return;
+      if (count > 0) {
+        left -= count;
+        if (budget - left >= DEFAULT_PIPE_BYTES) this.#enlarge();
+        this.#onData(shared.subarray(0, count));
+      } else if (errno !== C.EINTR) this.close();
+    }
+  }
+
+  // Large pipes count against a per-user limit, so only a flood gets one.
+  #enlarge(): void {
+    if (this.#enlarged) return;
+    this.#enlarged = true;
+    this.#libc.fcntl(this.fd, C.F_SETPIPE_SZ, 'int', FLOOD_PIPE_BYTES);
+  }
+}
+
+/** Messages to a process are a few bytes and each is answered, so a write always fits. */
+export class ControlSocket extends PipeReader {
+  readonly write: (bytes: Uint8Array) => void;
+
+  constructor(libc: Libc, fd: number) {
+    super(libc, fd);
+    this.write = (bytes) => {
+      if (this.open) libc.write(fd, bytes, bytes.length);
+    };
+  }
+}
+
+export class PipeWriter implements Writer {
+  readonly #libc: Libc;
+  readonly #fd: number;
+  #queue: Uint8Array[] = [];
+  #state: 'open' | 'ending' | 'closed' = 'open';
+  #poll: Poll | undefined;
+
+  constructor(libc: Libc, fd: number) {
+    this.#libc = libc;
+    this.#fd = fd;
+    libc.fcntl(fd, C.F_SETFL, 'int', C.O_NONBLOCK);
+  }
+
+  write(bytes: Uint8Array): void {
+    if (this.#state !== 'open') return;
+    this.#queue.push(bytes);
+    if (!this.#poll) this.#pump();
+  }
+
+  end(): void {
+    if (this.#state === 'open') this.#state = 'ending';
+    if (this.#queue.length === 0) this.close();
+  }
+
+  close(): void {
+    if (this.#state === 'closed') return;
+    this.#state = 'closed';
+    this.#queue = [];
+    this.#poll?.close();
+    this.#libc.close(this.#fd);
+  }
+
+  #pump(): void {
+    let sent = 0;
+    for (const bytes of this.#queue) {
+      const count = this.#libc.write(this.#fd, bytes, bytes.length);
+      if (count < 0 && this.#libc.koffi.errno() !== C.EAGAIN) {
+        this.close();
+        return;
+      }
+      if (count < bytes.length) {
+        this.#queue[sent] = bytes.subarray(Math.max(count, 0));
+        break;
+      }
+      sent++;
+    }
+    this.#queue.splice(0, sent);
+    if (this.#queue.length > 0) {
+      this.#poll ??= poll(this.#libc, this.#fd, 'writable', () => this.#pump());
+      return;
+    }
+    this.#poll?.close();
+    this.#poll = undefined;
+    if (this.#state === 'ending') this.close();
+  }
+}

@@ -1,0 +1,17 @@
+import type { EngineEvent } from '../../machines/events.ts';
+
+export const JOURNAL_VERSION = 1;
+
+/** The first line of a journal file. It holds all that `step` needs besides the events. */
+export interface JournalHeader {
+  readonly journal: 'turnscope';
+  readonly version: number;
+  readonly graceMs: number;
+  /** The wall-clock time at which `at` is zero. */
+  readonly startedAt: string;
+}
+
+/** Every later line. `seq` counts from 1, without gaps. */
+export type JournalEntry = EngineEvent & { readonly seq: number };
+
+export const HEADER_START = '{"journal":"turnscope"';

@@ -1,0 +1,40 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+
+/** What `execvp` searches when PATH is unset, and Homebrew's and the usual local folder before it. */
+const DEFAULT_PATH = '/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin';
+
+function isUsable(path: string, kind: 'isFile' | 'isDirectory'): boolean {
+  try {
+    if (!statSync(path, { throwIfNoEntry: false })?.[kind]()) return false;
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Relative entries are skipped: which interpreter runs must not depend on the directory. */
+export function findProgram(name: string, searchPath: string = DEFAULT_PATH): string | undefined {
+  return searchPath
+    .split(':')
+    .filter(isAbsolute)
+    .map((directory) => join(directory, name))
+    .find((path) => isUsable(path, 'isFile'));
+}
+
+/** The directory itself if it can be entered, or else its closest ancestor that can. */
+export function nearestDirectory(path: string): string {
+  let directory = path;
+  while (directory !== '/' && !isUsable(directory, 'isDirectory')) directory = dirname(directory);
+  return directory;
+}
+
+/** The host's directory by the name that its user knows, symbolic links included. */
+export function currentDirectory(logical: string | undefined): string {
+  try {
+    const [named, actual] = [statSync(logical && isAbsolute(logical) ? logical : ''), statSync('.')];
+    if (named.ino === actual.ino && named.dev === actual.dev) return logical as string;
+  } catch {}
+  return process.cwd();
+}

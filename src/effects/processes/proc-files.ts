@@ -1,0 +1,87 @@
+import { closeSync, existsSync, openSync, readSync } from 'node:fs';
+import { errorCode } from '../errors.ts';
+import type { ProcessRow } from './table.ts';
+
+const buffer = Buffer.allocUnsafeSlow(64 * 1024);
+let reserve: number | undefined;
+
+/** Keeps one descriptor aside, so that teardown works in a host that has run out of them. */
+export function reserveDescriptor(): void {
+  try {
+    reserve ??= openSync('/dev/null', 'r');
+  } catch {}
+}
+
+/** Gives undefined for what has gone or is another user's, and throws when we could not look. */
+export function attempt<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    const code = errorCode(error) as string;
+    if (['ENOENT', 'ESRCH', 'EACCES', 'EPERM'].includes(code)) return undefined;
+    if (code !== 'EMFILE' || reserve === undefined) throw error;
+  }
+  closeSync(reserve);
+  reserve = undefined;
+  try {
+    return attempt(read);
+  } finally {
+    reserveDescriptor();
+  }
+}
+
+/** Reads from the start, so an open descriptor can be read again for fresh content. */
+export function readAll(fd: number): string {
+  let text = '';
+  for (let count = buffer.length; count === buffer.length; ) {
+    count = readSync(fd, buffer, 0, buffer.length, text.length);
+    text += buffer.toString('latin1', 0, count);
+  }
+  return text;
+}
+
+export function readProc(path: string): string | undefined {
+  return attempt(() => {
+    const fd = openSync(`/proc/${path}`, 'r');
+    try {
+      return readAll(fd);
+    } finally {
+      closeSync(fd);
+    }
+  });
+}
+
+export interface ProcRow extends ProcessRow {
+  /** Its new image is not yet fully loaded, or it is on its way out. */
+  readonly inFlux: boolean;
+  readonly hasEnvironment: boolean;
+}
+
+const KERNEL_THREAD = 0x200000;
+
+/** A live user process. Field numbers are those of proc_pid_stat(5). */
+export function readRow(pid: number): ProcRow | undefined {
+  // Most probes miss, and a miss that throws costs several times as much.
+  const text = existsSync(`/proc/${pid}`) ? readProc(`${pid}/stat`) : undefined;
+  if (!text) return undefined;
+  const nameEnd = text.lastIndexOf(')');
+  const fields = text.slice(nameEnd + 2).split(' ');
+  const field = (number: number): string => fields[number - 3] as string;
+
+  const state = field(3);
+  const isThread = field(38) === '-1';
+  // A main thread that has exited looks like a zombie while the other threads run.
+  const isDead = (state === 'Z' || state === 'X') && Number(field(20)) <= 1;
+  if (isThread || isDead || Number(field(9)) & KERNEL_THREAD) return undefined;
+  return {
+    pid,
+    parent: Number(field(4)),
+    group: Number(field(5)),
+    session: Number(field(6)),
+    name: Buffer.from(text.slice(text.indexOf('(') + 1, nameEnd), 'latin1').toString(),
+    runnable: state === 'R' || state === 'D',
+    born: field(22),
+    inFlux: field(26) === '0' && state !== 'Z',
+    hasEnvironment: field(50) !== field(51),
+  };
+}

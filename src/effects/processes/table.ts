@@ -1,0 +1,38 @@
+export interface ProcessRow {
+  readonly pid: number;
+  readonly parent: number;
+  readonly group: number;
+  readonly session: number;
+  readonly name: string;
+  readonly runnable: boolean;
+  /** Tells a process from a later one with the same pid. */
+  readonly born: string;
+}
+
+/** What a process may carry that ties it to a tree, once it has left the session and lost its parent. */
+export interface Traces {
+  readonly mark: string;
+  readonly pipeLinks: readonly string[];
+}
+
+export interface Sighting {
+  /** Live processes that may be new, and those asked for that still live. Zombies are dead. */
+  readonly rows: readonly ProcessRow[];
+  /** Pids may have been issued a second time since the last look. */
+  readonly reused: boolean;
+  /** Undefined while the process is in mid-`exec`, when its environment cannot be read. */
+  carries(row: ProcessRow, traces: Traces): boolean | undefined;
+}
+
+/** Follows the processes that start after its creation. */
+export interface Scanner {
+  /** Throws or rejects when the table cannot be read, which must never pass for "all dead". */
+  look(known: Iterable<number>): Sighting | Promise<Sighting>;
+}
+
+export interface ProcessTable {
+  readonly name: 'proc' | 'ps';
+  /** The shortest sensible pause between two looks. */
+  readonly pauseMs: number;
+  scanner(): Scanner;
+}

@@ -1,0 +1,29 @@
+import { bash } from './languages/bash/session.ts';
+import { type ShellOptions as AnyShellOptions, openShell } from './shell/open.ts';
+import type { Shell } from './shell/shell.ts';
+
+const languages = { bash };
+
+export type ShellOptions = AnyShellOptions<keyof typeof languages>;
+
+/**
+ * Makes a shell. It starts no process until it is given work, and never keeps Node alive while idle.
+ *
+ * @example
+ * await using shell = createShell({ cwd: '/srv/app' });
+ * const turn = await shell.run('npm test', { timeoutMs: 60_000 });
+ */
+export function createShell(options: ShellOptions = {}): Shell {
+  return openShell(languages, options);
+}
+
+export type { JournalEntry } from './effects/journal/format.ts';
+export type { Excerpt } from './effects/output/bounded-buffer.ts';
+export type { Diagnostic, TurnResult } from './languages/port.ts';
+export type { Cause } from './machines/scope/cause.ts';
+export type { Listener } from './shell/engine.ts';
+export type { Exchange } from './shell/exchange.ts';
+export type { Capture, Frame, HookContext, Hooks, Inherit, RunOptions } from './shell/frame.ts';
+export type { Turn, TurnOutcome, WorkerInfo } from './shell/outcome.ts';
+export { attachSignals, evalTurn, type Shell, type SpawnOptions } from './shell/shell.ts';
+export type { WaitOptions, WaitResult, Worker, WorkerStatus } from './shell/worker.ts';

@@ -1,0 +1,35 @@
+import { quote } from './quote.ts';
+
+/**
+ * Silences a hook, traces included. A redirection's expansion is not traced, so this one can move
+ * BASH_XTRACEFD before the first command.
+ */
+const silently = (commands: string): string =>
+  `${commands} >/dev/null 2>&$((\${BASH_XTRACEFD:-0} ? BASH_XTRACEFD = 1 : 1))`;
+
+/**
+ * The text of our traps, as variables for the prelude and the `trap` wrapper. `files` is the stem of
+ * this turn's files in `directory`.
+ */
+export function defineHooks(directory: string, files: string): string {
+  const save = `\\builtin . ${quote(`${directory}/save.sh`)} >>${quote(`${files}.report`)}`;
+  const die = '\\builtin trap - INT; \\builtin kill -INT $$;';
+  const hooks = {
+    on_exit: silently(`{ ${save} || \\builtin :; }`),
+    // The script's own EXIT trap may call `exit`, so a subshell saves first, and passes $? on.
+    before_exit: `${silently(`( __turnscope_status=$?; ${save}; \\builtin exit $__turnscope_status )`)} && ${silently('{ ((1)); }')}; `,
+    // Left alone, bash carries on after a child that handles SIGINT.
+    on_int: silently(`{ ${die} }`),
+    // The host removes the state file when it cancels, which tells its SIGINT from a script's own.
+    after_int: `\n\n{ [[ -e ${quote(`${files}.state`)} ]] || { ${die} }; } 2>/dev/null`,
+  };
+  return Object.entries(hooks)
+    .map(([name, text]) => `__turnscope_${name}=${quote(text)}`)
+    .join('\n');
+}
+
+/**
+ * The wrapper shows in `declare -F`, so it is defined only for code that names `trap` or can bring
+ * in other code.
+ */
+export const mayCallTrap = (code: string): boolean => /\b(?:trap|source|eval)\b|(?:^|[\s;&|({`])\.[ \t]+\S/.test(code);

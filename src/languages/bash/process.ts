@@ -1,0 +1,129 @@
+import { type Prepared, type RunningChild, type Source, type SystemPort, type TaskPort, TurnError } from '../port.ts';
+import { defineHooks, mayCallTrap } from './hooks.ts';
+import prelude from './prelude.sh?raw';
+import { quote, toBytes } from './quote.ts';
+import { parseReport, type Report } from './report.ts';
+import save from './save.sh?raw';
+import type { Baseline, BashState } from './state.ts';
+import trap from './trap.sh?raw';
+
+const SCRIPTS = { 'prelude.sh': prelude, 'save.sh': save, 'trap.sh': trap };
+const NOT_FOUND = 127;
+const CANNOT_START = 126;
+
+let serial = 0;
+
+/** How the source is parsed. Messages are in English only on request, since changing locale takes time. */
+export interface CheckMode {
+  readonly extglob: boolean;
+  readonly english: boolean;
+}
+
+export type Checked =
+  { readonly answer: 'nowhere' } | { readonly answer: 'parsed' | 'rejected' | 'died'; readonly printed: string };
+
+/** One bash, for one source. It waits in prelude.sh, so it can be started before the source is known. */
+export class BashProcess {
+  readonly prepared: Prepared;
+  /** The state that it has been told to load. */
+  state: BashState | undefined;
+  readonly #system: SystemPort;
+  readonly #directory: string;
+  readonly #files: string;
+  #child: RunningChild | undefined;
+
+  constructor(system: SystemPort, baseline: Baseline, task: TaskPort, script?: Pick<Source, 'path' | 'args'>) {
+    const path = system.findProgram('bash', baseline.env.PATH);
+    if (!path) throw new TurnError(NOT_FOUND, `bash was not found on PATH (${baseline.env.PATH ?? 'unset'})`);
+    this.#system = system;
+    this.#directory = system.scratch.directory();
+    this.#files = `${this.#directory}/${++serial}`;
+    for (const [name, text] of Object.entries(SCRIPTS)) {
+      const file = `${this.#directory}/${name}`;
+      if (!system.scratch.has(file)) system.scratch.write(file, text);
+    }
+    this.prepared = task.prepare({
+      path,
+      argv: ['bash', '--', script?.path ?? `${this.#files}.sh`, ...(script?.args ?? [])],
+      // bash expands BASH_ENV, so the folder's name goes in through a variable, where it stays text.
+      env: { ...baseline.env, BASH_ENV: '${TURNSCOPE_FILES%/*}/prelude.sh', TURNSCOPE_FILES: this.#files },
+      cwd: this.#directory,
+      control: true,
+    });
+  }
+
+  /** False once a cleaner, or a command, has removed the files that it counts on. */
+  get intact(): boolean {
+    const needed = this.state ? `${this.#files}.state` : `${this.#directory}/prelude.sh`;
+    return this.#system.scratch.has(needed) && this.#system.scratch.has(`${this.#directory}/save.sh`);
+  }
+
+  restore(state: BashState): void {
+    const script = [
+      defineHooks(toBytes(this.#directory), toBytes(this.#files)),
+      `__turnscope_cwd=${quote(state.cwd)}`,
+      `__turnscope_finale=${quote(state.finale)}`,
+      state.restore,
+    ];
+    this.#system.scratch.write(`${this.#files}.state`, Buffer.from(script.join('\n'), 'latin1'));
+    // Made here, so that its mode does not depend on the script's umask.
+    this.#system.scratch.write(`${this.#files}.report`, '');
+    this.state = state;
+    this.prepared.send('restore\n');
+  }
+
+  /** Hands the process to the task, and has it parse the source. */
+  async check(source: Source, task: TaskPort, { extglob, english }: CheckMode): Promise<Checked> {
+    this.#system.scratch.write(`${this.#files}.sh`, source.bytes);
+    const wrapTrap = mayCallTrap(source.bytes.toString('latin1')) || mayCallTrap(this.state?.code ?? '');
+    this.#child = task.start(this.prepared);
+    task.onEnd(() => this.#removeFiles());
+    this.prepared.send(`check ${extglob ? 'x' : ''}${english ? 'c' : ''}${wrapTrap ? 't' : ''}\n`);
+    const { text, complete } = await this.prepared.receive();
+    if (!complete) return { answer: 'died', printed: text };
+    const split = text.lastIndexOf('\n');
+    const status = text.slice(split + 1);
+    if (status === 'nowhere') return { answer: 'nowhere' };
+    return { answer: status === '0' ? 'parsed' : 'rejected', printed: text.slice(0, split) };
+  }
+
+  /** Lets the script run. */
+  release(task: TaskPort): void {
+    // At a terminal, Ctrl-C is for the foreground program to handle, as in any shell.
+    this.prepared.send(`go ${task.mergeStderr ? 'm' : ''}${task.terminal ? '' : 'i'}\n`);
+    this.#child?.connectStdin();
+    task.onCancel(() => this.#system.scratch.remove(`${this.#files}.state`));
+  }
+
+  /** Resolves once the process has ended and its output is in. */
+  async ended(): Promise<{ status: number; signal: string | null } | null> {
+    const waited = await (this.#child as RunningChild).wait();
+    const { exit, startError } = (await waited.drain()).collect();
+    if (startError) throw new TurnError(CANNOT_START, startError.message);
+    return exit;
+  }
+
+  /** Ends it without running anything. */
+  async dismiss(): Promise<void> {
+    if (this.#child) {
+      this.prepared.send('quit\n');
+      await this.ended();
+    } else {
+      await this.prepared.discard();
+      this.#removeFiles();
+    }
+  }
+
+  /** Undefined when bash could not report, as after SIGKILL or `exec`. Throws when its report was lost. */
+  readReport(): Report | undefined {
+    const file = this.#system.scratch.read(`${this.#files}.report`);
+    const report = parseReport(file);
+    // bash says nothing when its writes fail, so see whether ours would.
+    if (!report) this.#system.scratch.write(`${this.#files}.report`, Buffer.alloc(file.length + 8192));
+    return report;
+  }
+
+  #removeFiles(): void {
+    for (const suffix of ['sh', 'state', 'report']) this.#system.scratch.remove(`${this.#files}.${suffix}`);
+  }
+}

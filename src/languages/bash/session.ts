@@ -1,0 +1,126 @@
+import {
+  type Compiled,
+  type Diagnostic,
+  type Evaluation,
+  type Language,
+  type LanguageSession,
+  type Source,
+  type SystemPort,
+  type TaskPort,
+  TurnError,
+} from '../port.ts';
+import { findNul, parseErrors, unexplained } from './diagnostics.ts';
+import { BashProcess, type CheckMode } from './process.ts';
+import { toBytes, toText } from './quote.ts';
+import { Standby } from './standby.ts';
+import { Baseline, type BashState, initialState, nextState } from './state.ts';
+
+/** A silent first try settles nearly every source. The others decide the rest, each in a fresh bash. */
+const CHECKS: readonly CheckMode[] = [
+  { extglob: true, english: false },
+  { extglob: true, english: true },
+  { extglob: false, english: true },
+];
+
+const SINGLE_COMMAND = /^\s*[^\n;&|()`]+\s*$/;
+
+class BashSession implements LanguageSession {
+  readonly #system: SystemPort;
+  readonly #baseline: Baseline;
+  readonly #standby: Standby;
+  #state: BashState;
+  #latestTask: TaskPort | undefined;
+
+  constructor(system: SystemPort, baseline: Baseline, state: BashState) {
+    this.#system = system;
+    this.#baseline = baseline;
+    this.#standby = new Standby(system, baseline);
+    this.#state = state;
+  }
+
+  get cwd(): string {
+    return toText(this.#state.cwd);
+  }
+
+  fork(): LanguageSession {
+    return new BashSession(this.#system, this.#baseline, this.#state);
+  }
+
+  close(): Promise<void> {
+    return this.#standby.close();
+  }
+
+  async compile(source: Source, task: TaskPort): Promise<Compiled> {
+    this.#latestTask = task;
+    const nul = findNul(source);
+    const checked = nul ? [nul] : await this.#check(source, task);
+    if (Array.isArray(checked)) return { kind: 'static', diagnostics: checked };
+    const singleCommand = source.bytes.length < 4096 && SINGLE_COMMAND.test(source.bytes.toString('latin1'));
+    return { kind: 'program', singleCommand, evaluate: () => this.#evaluate(checked, source, task) };
+  }
+
+  /** A bash that has accepted the source and waits to run it, or why there is none. */
+  async #check(source: Source, task: TaskPort): Promise<BashProcess | Diagnostic[]> {
+    const state = this.#state;
+    const reusable = source.path === undefined && source.args.length === 0;
+    let diagnostics: Diagnostic[] = [];
+    for (const mode of CHECKS) {
+      if (task.cancelled) break;
+      const bash =
+        (reusable && this.#standby.take(task, state)) || new BashProcess(this.#system, this.#baseline, task, source);
+      let accepted = false;
+      try {
+        if (!bash.state) bash.restore(state);
+        const checked = await bash.check(source, task, mode);
+        if (checked.answer === 'nowhere') throw this.#leaveDirectory(state);
+        const errors = mode.english ? parseErrors(source, checked.printed) : [];
+        accepted = checked.answer === 'parsed' && (mode.english ? errors.length === 0 : checked.printed === '');
+        if (accepted) return bash;
+        if (mode.english && mode.extglob) diagnostics = errors.length > 0 ? errors : [unexplained(checked.printed)];
+      } finally {
+        if (!accepted) await bash.dismiss();
+      }
+    }
+    return diagnostics;
+  }
+
+  #leaveDirectory(state: BashState): TurnError {
+    const gone = toText(state.cwd);
+    const nearest = this.#system.nearestDirectory(gone);
+    if (this.#state === state) this.#state = { ...state, cwd: toBytes(nearest) };
+    return new TurnError(1, `the directory ${gone} is gone or cannot be entered, so nothing ran; now in ${nearest}`);
+  }
+
+  async #evaluate(bash: BashProcess, source: Source, task: TaskPort): Promise<Evaluation> {
+    const state = bash.state as BashState;
+    if (task.foreground && state !== this.#state) {
+      // A nested turn changed the state after this bash had loaded it.
+      await bash.dismiss();
+      const again = await this.compile(source, task);
+      if (again.kind === 'program') return again.evaluate();
+      throw new TurnError(1, again.diagnostics[0]?.message ?? 'cancelled');
+    }
+    bash.release(task);
+    if (task.foreground) this.#standby.turnStarted(task);
+    const { status, signal } = (await bash.ended()) ?? { status: 1, signal: null };
+    const result = status === 0 ? ({ type: 'ok', value: null } as const) : ({ type: 'exit', status } as const);
+    return { result, signal, install: () => this.#install(bash, state, task) };
+  }
+
+  #install(bash: BashProcess, earlier: BashState, task: TaskPort): Diagnostic | undefined {
+    this.#standby.turnEnded(task, () => (this.#latestTask === task ? this.#state : undefined));
+    try {
+      const report = bash.readReport();
+      if (report) this.#state = nextState(this.#baseline, earlier, report);
+      return undefined;
+    } catch (error) {
+      const message = `the shell's state was not saved, so the earlier state stands: ${(error as Error).message}`;
+      return { severity: 'warning', message, line: null, sourceLine: null };
+    }
+  }
+}
+
+export const bash: Language = (system, { cwd, env }) => {
+  const baseline = new Baseline(env, system.marksVariable);
+  return new BashSession(system, baseline, initialState(baseline, cwd));
+};

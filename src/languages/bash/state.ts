@@ -1,0 +1,166 @@
+import { quote, toBytes } from './quote.ts';
+import type { Report, Variable } from './report.ts';
+
+/** bash keeps these itself, or they describe one process. */
+const OWN_VARIABLE =
+  /^(?:_|BASH|BASHOPTS|BASHPID|BASH_(?:ALIASES|ARG[CV]|ARGV0|CMDS|COMMAND|EXECUTION_STRING|LINENO|MONOSECONDS|REMATCH|SOURCE|SUBSHELL|TRAPSIG|VERSINFO|VERSION|XTRACEFD)|COMP_WORDBREAKS|COPROC|COPROC_PID|DIRSTACK|EPOCHREALTIME|EPOCHSECONDS|EUID|FUNCNAME|GROUPS|HISTCMD|LINENO|OPTARG|OPTIND|PIPESTATUS|PPID|PWD|RANDOM|SECONDS|SHELLOPTS|SHLVL|SRANDOM|UID|__turnscope\w*)$/;
+
+/** bash sets these at start-up, so a session that unset one must do so again. */
+const DEFAULTED = ['IFS', 'PATH', 'PS4', 'SHELL', 'TERM', 'HOSTNAME', 'HOSTTYPE', 'MACHTYPE', 'OSTYPE', 'OPTERR'];
+
+/** With one of these in its environment, bash would skip or disturb our prelude. It gets them afterwards. */
+const WITHHELD = ['BASH_ENV', 'POSIXLY_CORRECT', 'POSIX_PEDANTIC', 'SHELLOPTS'];
+
+const FUNCTION_START = /(?<=^(?:\}|declare -f).*\n)(?=(?:function )?\S+ \(\) \n)/m;
+
+const exported = (value: string): Variable => ({
+  flags: 'x',
+  assignment: `="${toBytes(value).replace(/["$\\`]/g, '\\$&')}"`,
+});
+
+/** What every bash of a shell and its forks starts with. State is restored as a change to this. */
+export class Baseline {
+  readonly env: Readonly<Record<string, string>>;
+  readonly withheld: ReadonlyMap<string, string>;
+  readonly variables = new Map<string, Variable>();
+  readonly functions: string[] = [];
+  readonly #marksVariable: string;
+
+  constructor(env: Readonly<Record<string, string>>, marksVariable: string) {
+    const entries = Object.entries(env);
+    this.#marksVariable = marksVariable;
+    this.env = Object.fromEntries(entries.filter(([name]) => !WITHHELD.includes(name)));
+    this.withheld = new Map(entries.filter(([name]) => WITHHELD.includes(name)));
+    for (const [name, value] of Object.entries(this.env)) {
+      const imported = /^BASH_FUNC_(.+)(?:%%|\(\))$/.exec(name)?.[1];
+      if (imported) this.functions.push(imported);
+      else if (/^[a-zA-Z_]\w*$/.test(name) && this.carries(name)) this.variables.set(name, exported(value));
+    }
+  }
+
+  carries(name: string): boolean {
+    return name !== this.#marksVariable && !OWN_VARIABLE.test(name);
+  }
+}
+
+/** What a session carries from turn to turn. It never changes, so forks share it. All text is latin1. */
+export interface BashState {
+  readonly cwd: string;
+  readonly variables: ReadonlyMap<string, Variable>;
+  /** Brings a fresh bash to this state, but for the directory. */
+  readonly restore: string;
+  /** Runs last, for what would disturb the prelude. */
+  readonly finale: string;
+  /** Carried code that a later turn may call. */
+  readonly code: string;
+}
+
+/** After `builtin`, an array's value would be a syntax error. So this runs before any function exists. */
+const declare = (name: string, { flags, assignment }: Variable): string =>
+  `declare -${flags || '-'} ${name}${assignment}`;
+
+/** The `set` options that the environment asks for apply to every turn, as they would to every script. */
+function inheritedOptions({ withheld }: Baseline): string[] {
+  const options = withheld.get('SHELLOPTS');
+  if (options === undefined) return [];
+  const flags = options.split(':').filter((option) => /^[a-z-]+$/.test(option));
+  return ['\\builtin export SHELLOPTS', ...flags.map((option) => `\\builtin set -o ${option}`)];
+}
+
+export function initialState(baseline: Baseline, cwd: string): BashState {
+  const late = [...baseline.withheld].filter(([name]) => name !== 'SHELLOPTS');
+  const startup = baseline.withheld.get('BASH_ENV');
+  return {
+    cwd: toBytes(cwd),
+    variables: baseline.variables,
+    // bash expands the value of BASH_ENV before it reads that file.
+    restore: startup ? `__turnscope_startup="${toBytes(startup).replaceAll('"', '\\"')}"` : '',
+    finale: [
+      ...late.map(([name, value]) => `\\builtin export ${name}${exported(value).assignment}`),
+      ...inheritedOptions(baseline),
+    ].join('\n'),
+    code: toBytes(
+      [startup ? 'source' : '', ...baseline.functions.map((name) => baseline.env[`BASH_FUNC_${name}%%`])].join('\n'),
+    ),
+  };
+}
+
+function carriedVariables(baseline: Baseline, earlier: BashState, report: Report): Map<string, Variable> {
+  const variables = new Map<string, Variable>();
+  for (const [name, reported] of report.variables) {
+    if (!baseline.carries(name)) continue;
+    let variable: Variable | undefined = reported;
+    if (report.marked && !reported.flags.includes('t')) variable = earlier.variables.get(name);
+    else if (report.marked) variable = { ...reported, flags: reported.flags.replace('t', '') };
+    if (variable && (variable.flags || variable.assignment)) variables.set(name, variable);
+  }
+  return variables;
+}
+
+function restoreVariables(baseline: Baseline, variables: ReadonlyMap<string, Variable>): string[] {
+  const changed = [...variables].filter(([name, { flags, assignment }]) => {
+    const initial = baseline.variables.get(name);
+    return name !== 'POSIXLY_CORRECT' && (initial?.flags !== flags || initial.assignment !== assignment);
+  });
+  const removed = [...baseline.variables.keys(), ...DEFAULTED].filter((name) => !variables.has(name));
+  // `declare` only adds attributes, so an exported variable that is no longer just that must go first.
+  const replaced = changed.filter(
+    ([name, { flags, assignment }]) => baseline.variables.has(name) && (flags !== 'x' || !assignment),
+  );
+  const unset = [...removed, ...replaced.map(([name]) => name)];
+  return [`\\builtin unset -v ${unset.join(' ')}`, ...changed.map(([name, variable]) => declare(name, variable))];
+}
+
+function restoreDirectoryStack(stack: Variable | undefined): string[] {
+  if (!stack?.assignment.includes('[1]=')) return [];
+  return [
+    declare('__turnscope_flags', stack),
+    'for ((__turnscope_order = ${#__turnscope_flags[@]} - 1; __turnscope_order > 0; __turnscope_order--)); do',
+    '\\builtin pushd -n -- "${__turnscope_flags[__turnscope_order]}" >/dev/null; done',
+  ];
+}
+
+/** bash cannot parse back everything that it prints, so each function is on its own. */
+function restoreFunctions(functions: string): string[] {
+  if (!functions) return [];
+  const definitions = functions.split(FUNCTION_START).map((definition) => {
+    const guarded = definition.replace(/\n(declare -f\S* \S+\n)$/, '\n\\builtin $1');
+    return `\\builtin eval ${quote(guarded)}`;
+  });
+  return ['\\builtin shopt -s extglob', ...definitions, '\\builtin shopt -u extglob'];
+}
+
+export function nextState(baseline: Baseline, earlier: BashState, report: Report): BashState {
+  const variables = carriedVariables(baseline, earlier, report);
+  // An alias is of no use to the next turn unless it expands. At start-up, extdebug would call for a debugger.
+  const options = [
+    ...report.options.filter((option) => option !== 'extdebug'),
+    ...(report.aliases ? ['expand_aliases'] : []),
+  ];
+  const posix = variables.get('POSIXLY_CORRECT');
+  const restore = [
+    '[[ -z ${BASHOPTS-} ]] || \\builtin shopt -u ${BASHOPTS//:/ }',
+    ...baseline.functions.map((name) => `\\builtin unset -f ${quote(toBytes(name))}`),
+    `\\builtin umask ${report.umask}`,
+    ...restoreDirectoryStack(report.variables.get('DIRSTACK')),
+    ...restoreVariables(baseline, variables),
+    // Aliases do not expand until the last line, and no function can be named `alias` before the next.
+    report.aliases,
+    ...restoreFunctions(report.functions),
+    `\\builtin shopt -s ${options.join(' ')}`,
+  ];
+  const finale = [
+    posix?.flags.includes('x') ? `\\builtin export POSIXLY_CORRECT${posix.assignment}` : '',
+    report.options.includes('extdebug')
+      ? `\\builtin trap '\\builtin trap - DEBUG; \\builtin shopt -s extdebug' DEBUG`
+      : '',
+    ...inheritedOptions(baseline),
+  ];
+  return {
+    cwd: report.cwd.startsWith('/') ? report.cwd : earlier.cwd,
+    variables,
+    restore: restore.join('\n'),
+    finale: finale.filter(Boolean).join('\n'),
+    code: report.functions + report.aliases,
+  };
+}

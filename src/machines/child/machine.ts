@@ -1,0 +1,223 @@
+import { assign, not, setup } from 'xstate';
+import { type Output, type SurveyTime, tell } from '../commands.ts';
+import type { Seen, Timer } from '../events.ts';
+import { isKind } from '../ids.ts';
+import { update } from '../update.ts';
+import {
+  ABANDON_AFTER_MS,
+  type ChildContext,
+  LINGER_MS,
+  newChild,
+  politeSignal,
+  signalTree,
+  survivors,
+} from './context.ts';
+
+export type ChildEvent = Seen<
+  | 'create'
+  | 'cancel'
+  | 'adopted'
+  | 'disown'
+  | 'timer.fired'
+  | `child.${'spawned' | 'failed' | 'stopped' | 'continued' | 'exited' | 'surveyed' | 'drained'}`
+>;
+
+type ChildTimer = Extract<Timer, 'kill' | 'abandon' | 'linger'>;
+
+const survey = <const When extends SurveyTime>(when: When) => ({ type: 'survey', params: when }) as const;
+const arm = <const Which extends ChildTimer>(timer: Which) => ({ type: 'arm', params: timer }) as const;
+const disarm = <const Which extends ChildTimer>(timer: Which) => ({ type: 'disarm', params: timer }) as const;
+
+function tellOwner(child: ChildContext, outlived: boolean): Output[] {
+  const unstoppable = child.abandoned ? survivors(child) : [];
+  const owner = isKind(child.owner, 'turn') ? 'turn' : 'worker';
+  return [tell(owner, child.owner, { type: 'childDrained', child: child.id, outlived, unstoppable })];
+}
+
+/** A leader and everything that it starts: wait, then classify, then drain, however it ends. */
+export const childMachine = setup({
+  types: { context: {} as ChildContext, events: {} as ChildEvent },
+  guards: {
+    bornCancelled: ({ event }) => event.type === 'create' && event.cause !== null,
+    isCancelled: ({ context }) => context.cause !== null,
+    isAborted: ({ context }) => context.cause === 'rootAbort',
+    raisesToAbort: ({ event }) => event.type === 'cancel' && event.cause === 'rootAbort',
+    holdsTerminal: ({ context }) => context.terminal,
+    diedOfCtrlC: ({ context, event }) =>
+      context.terminal && event.type === 'child.exited' && event.exit.signal === 'SIGINT',
+    nothingLeft: ({ context, event }) =>
+      context.exit !== null && event.type === 'child.surveyed' && event.members.length === 0,
+    owesSignal: ({ context }) => !context.sent.includes(politeSignal(context)),
+    leavesProcesses: ({ context }) => context.members.length > 0 && !context.abandoned,
+  },
+  actions: {
+    record: assign(
+      update((context, event) => {
+        if (event.type === 'create') Object.assign(context, { owner: event.owner, name: event.name });
+        else if (event.type === 'child.spawned') Object.assign(context, { pid: event.pid, terminal: event.terminal });
+        else if (event.type === 'adopted') context.owner = event.owner;
+        else if (event.type === 'cancel') context.cause = event.cause;
+        else if (event.type === 'child.exited') context.exit = event.exit;
+        else if (event.type === 'child.surveyed') context.members = event.members;
+      }),
+    ),
+    markSent: assign(
+      update((context) => {
+        context.sent.push(politeSignal(context));
+      }),
+    ),
+    markAbandoned: assign({ abandoned: true }),
+
+    spawn: ({ context: { id } }): Output[] => [{ type: 'spawn', id }],
+    survey: ({ context: { id } }, when: SurveyTime): Output[] => [{ type: 'survey', id, when }],
+    // While the leader lives, its exit is the next thing to wait for.
+    watchMembers: ({ context: { id, exit } }): Output[] => (exit ? [{ type: 'survey', id, when: 'shrunk' }] : []),
+    arm: ({ context: { id }, event }, timer: ChildTimer): Output[] => {
+      const delayMs = { kill: event.graceMs, abandon: ABANDON_AFTER_MS, linger: LINGER_MS }[timer];
+      return [{ type: 'arm', id, timer, dueAt: event.at + delayMs }];
+    },
+    disarm: ({ context: { id } }, timer: ChildTimer): Output[] => [{ type: 'disarm', id, timer }],
+    // A stopped process acts on a signal only once it is continued.
+    askToStop: ({ context }): Output[] => [signalTree(context, [politeSignal(context), 'SIGCONT'])],
+    kill: ({ context }): Output[] => [signalTree(context, ['SIGKILL'])],
+    resume: ({ context }): Output[] => [signalTree(context, ['SIGCONT'])],
+    interruptOwner: ({ context }): Output[] => [tell('scope', context.owner, { type: 'cancel', cause: 'interrupt' })],
+    classify: ({ context: { id, exit } }): Output[] => [{ type: 'classify', id, exit }],
+    drain: ({ context: { id } }): Output[] => [{ type: 'drain', id }],
+    reportOutlived: ({ context }): Output[] => tellOwner(context, true),
+    reportGone: ({ context }): Output[] => tellOwner(context, false),
+    dispose: ({ context: { id } }): Output[] => [{ type: 'dispose', id }],
+    letGo: ({ context: { id } }): Output[] => [{ type: 'letGo', id }],
+  },
+}).createMachine({
+  id: 'child',
+  context: newChild(''),
+  initial: 'new',
+  on: {
+    cancel: { actions: 'record' },
+    adopted: { actions: 'record' },
+    disown: '.disowned',
+  },
+  states: {
+    new: {
+      on: {
+        create: [
+          { guard: 'bornCancelled', target: 'unstarted', actions: 'record' },
+          { target: 'starting', actions: 'record' },
+        ],
+      },
+    },
+    starting: {
+      entry: 'spawn',
+      on: { 'child.spawned': { target: 'alive', actions: 'record' }, 'child.failed': 'unstarted' },
+    },
+    unstarted: { always: 'classified' },
+    alive: {
+      initial: 'running',
+      always: { guard: 'isCancelled', target: 'terminating' },
+      on: {
+        'child.exited': [
+          { guard: 'diedOfCtrlC', target: 'waited', actions: ['record', 'interruptOwner'] },
+          { target: 'waited', actions: 'record' },
+        ],
+      },
+      states: {
+        running: {
+          on: {
+            // Stopped, it would keep the terminal from everyone.
+            'child.stopped': [{ guard: 'holdsTerminal', target: 'stopped', actions: 'resume' }, { target: 'stopped' }],
+          },
+        },
+        stopped: {
+          on: { 'child.continued': 'running', 'child.stopped': { guard: 'holdsTerminal', actions: 'resume' } },
+        },
+      },
+    },
+    terminating: {
+      initial: 'deciding',
+      on: { 'child.exited': { actions: ['record', survey('now')] } },
+      states: {
+        deciding: { always: [{ guard: 'isAborted', target: 'killing' }, { target: 'grace' }] },
+        // One timer spans the whole grace, so a stronger cause cannot postpone SIGKILL.
+        grace: {
+          entry: [arm('kill'), survey('now')],
+          exit: disarm('kill'),
+          on: {
+            cancel: [
+              { guard: 'raisesToAbort', target: 'killing', actions: 'record' },
+              { actions: ['record', survey('now')] },
+            ],
+            'child.surveyed': [
+              { guard: 'nothingLeft', target: '#child.waited.empty', actions: 'record' },
+              { guard: 'owesSignal', actions: ['record', 'askToStop', 'markSent', 'watchMembers'] },
+              { actions: ['record', 'watchMembers'] },
+            ],
+            'timer.fired': 'killing',
+          },
+        },
+        killing: {
+          entry: [arm('abandon'), survey('now')],
+          exit: disarm('abandon'),
+          on: {
+            'child.surveyed': [
+              { guard: 'nothingLeft', target: '#child.waited.empty', actions: 'record' },
+              { actions: ['record', 'kill', 'watchMembers'] },
+            ],
+            'timer.fired': '#child.abandoned',
+          },
+        },
+      },
+    },
+    abandoned: {
+      entry: ['markAbandoned', survey('now')],
+      on: {
+        'child.exited': { actions: 'record' },
+        'child.surveyed': { target: 'classified', actions: 'record' },
+      },
+    },
+    waited: {
+      initial: 'looking',
+      states: {
+        looking: {
+          entry: survey('now'),
+          always: { guard: 'isCancelled', target: '#child.terminating' },
+          on: {
+            'child.surveyed': [
+              { guard: 'nothingLeft', target: 'empty', actions: 'record' },
+              { target: 'lingering', actions: 'record' },
+            ],
+          },
+        },
+        // A process substitution, say, may still be writing what the leader gave it.
+        lingering: {
+          entry: [arm('linger'), survey('quiet')],
+          exit: disarm('linger'),
+          always: { guard: 'isCancelled', target: '#child.terminating' },
+          on: {
+            'timer.fired': { actions: survey('now') },
+            'child.surveyed': { target: '#child.classified', actions: 'record' },
+          },
+        },
+        empty: { always: '#child.classified' },
+      },
+    },
+    classified: { entry: 'classify', always: 'draining' },
+    draining: {
+      entry: 'drain',
+      on: { 'child.drained': [{ guard: not('leavesProcesses'), target: 'drained' }, { target: 'outlived' }] },
+    },
+    // The leader is over, but not its tree. The pipes stay open, and are drained again at the end.
+    outlived: {
+      entry: ['watchMembers', 'reportOutlived'],
+      always: { guard: 'isCancelled', target: 'terminating' },
+      on: {
+        'child.surveyed': [
+          { guard: 'nothingLeft', target: 'draining', actions: 'record' },
+          { actions: ['record', 'watchMembers'] },
+        ],
+      },
+    },
+    drained: { type: 'final', entry: ['dispose', 'reportGone'] },
+    disowned: { type: 'final', entry: 'letGo' },
+  },
+});

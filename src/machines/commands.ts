@@ -1,0 +1,64 @@
+import type { Exit, Hook, InternalEvent, ProcessInfo, Timer } from './events.ts';
+import type { Id } from './ids.ts';
+import type { Cause } from './scope/cause.ts';
+
+export type Signal = 'SIGINT' | 'SIGTERM' | 'SIGKILL' | 'SIGCONT';
+export type TurnKind = 'runtime' | 'static' | 'yielded' | 'skipped';
+
+/**
+ * When a survey reports: at once, when nothing in the tree is runnable, or when a member has ended.
+ * A child has one survey at a time; a new one replaces the last.
+ */
+export type SurveyTime = 'now' | 'quiet' | 'shrunk';
+
+export type TimerCommand =
+  { type: 'arm'; id: Id; timer: Timer; dueAt: number } | { type: 'disarm'; id: Id; timer: Timer };
+
+export type ChildCommand =
+  | { type: 'spawn'; id: Id }
+  | { type: 'survey'; id: Id; when: SurveyTime }
+  /** Each signal goes to the group, if one is named, and then to each pid. */
+  | { type: 'signal'; id: Id; signals: Signal[]; group: number | null; pids: number[] }
+  /** `exit` is null for a leader that never started or never died. */
+  | { type: 'classify'; id: Id; exit: Exit | null }
+  | { type: 'drain'; id: Id }
+  | { type: 'dispose'; id: Id }
+  | { type: 'letGo'; id: Id };
+
+export interface Verdict {
+  readonly cause: Cause | null;
+  readonly unstoppable: ProcessInfo[];
+}
+
+export type TaskCommand =
+  | { type: 'compile'; id: Id }
+  | { type: 'evaluate'; id: Id }
+  | { type: 'runHook'; id: Id; hook: Hook }
+  | { type: 'handOver'; id: Id; heir: Id; evaluating: boolean }
+  | ({ type: 'collect'; id: Id; kind: TurnKind } & Verdict)
+  | { type: 'settle'; id: Id }
+  | ({ type: 'finishWorker'; id: Id; disowned: boolean } & Verdict);
+
+export type ScopeCommand =
+  /** The scope's cause rose. Tokens (`AbortSignal`s) are driven by this and nothing else. */
+  { type: 'announce'; id: Id; cause: Cause } | { type: 'forget'; id: Id } | { type: 'closeShell'; id: Id };
+
+/** Work for the effects. */
+export type Command = TimerCommand | ChildCommand | TaskCommand | ScopeCommand;
+
+export type MachineName = 'scope' | 'turn' | 'child' | 'worker' | 'session';
+
+/** An event for another machine, delivered within the same step. */
+export interface Message {
+  readonly type: 'message';
+  readonly to: MachineName;
+  readonly id: Id;
+  readonly event: InternalEvent;
+}
+
+/** What a named action returns. Actions compute their output and do nothing else. */
+export type Output = Command | Message;
+
+export function tell(to: MachineName, id: Id, event: InternalEvent): Message {
+  return { type: 'message', to, id, event };
+}

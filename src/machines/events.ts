@@ -1,0 +1,111 @@
+import type { Id } from './ids.ts';
+import type { Cause } from './scope/cause.ts';
+
+export interface ProcessInfo {
+  readonly pid: number;
+  readonly name: string;
+}
+
+/** A live process, other than the leader, that a survey found in a child's tree. */
+export interface Member extends ProcessInfo {
+  /** It is still in the leader's process group. */
+  readonly grouped: boolean;
+}
+
+/** How a leader ended. `status` is 128 + the signal's number when a signal ended it. */
+export interface Exit {
+  readonly status: number;
+  readonly signal: string | null;
+}
+
+export type Hook = 'preExec' | 'postExec';
+export type HostSignal = 'SIGINT' | 'SIGQUIT' | 'SIGTERM' | 'SIGHUP';
+export type Timer = 'deadline' | 'yield' | 'patience' | 'kill' | 'abandon' | 'linger';
+
+/** Where a new scope hangs, and the cause that it is born with, if any. */
+export interface Birth {
+  readonly id: Id;
+  readonly parent: Id | null;
+  readonly cause: Cause | null;
+}
+
+/** What a host asks for. */
+export type HostEvent =
+  | ({ type: 'shell.opened' } & Birth)
+  | { type: 'shell.interrupted'; id: Id }
+  | ({ type: 'exchange.opened' } & Birth)
+  | { type: 'scope.cancelled'; id: Id; cause: Cause }
+  | { type: 'signals.attached'; id: Id }
+  | { type: 'signals.detached'; id: Id }
+  | { type: 'signal.received'; signal: HostSignal }
+  | ({
+      type: 'turn.submitted';
+      shell: Id;
+      label: string;
+      hooks: boolean;
+      timeoutMs: number | null;
+      yieldAfterMs: number | null;
+      workerLifetimeMs: number | null;
+    } & Birth)
+  | ({ type: 'worker.spawned'; label: string; lifetimeMs: number | null } & Birth)
+  | { type: 'worker.disowned'; id: Id };
+
+/** What the effects report. A task is the evaluation of one source, for a turn or a worker. */
+export type EffectEvent =
+  | { type: 'task.compiled'; id: Id }
+  | { type: 'task.rejected'; id: Id }
+  | { type: 'task.evaluated'; id: Id }
+  | { type: 'task.childRequested'; id: Id; child: Id; name: string }
+  | { type: 'turn.hookReturned'; id: Id; hook: Hook }
+  | { type: 'turn.collected'; id: Id }
+  | { type: 'child.spawned'; id: Id; pid: number; terminal: boolean }
+  | { type: 'child.failed'; id: Id }
+  | { type: 'child.stopped'; id: Id }
+  | { type: 'child.continued'; id: Id }
+  | { type: 'child.exited'; id: Id; exit: Exit }
+  | { type: 'child.surveyed'; id: Id; members: Member[] }
+  | { type: 'child.drained'; id: Id }
+  | { type: 'timer.fired'; id: Id; timer: Timer };
+
+export type UntimedEvent = HostEvent | EffectEvent;
+
+/** One entry of the journal. `at` is in milliseconds since the first shell was created. */
+export type EngineEvent = UntimedEvent & { at: number };
+
+/** What one machine tells another within a single step. These never reach the journal. */
+export type InternalEvent =
+  | ({ type: 'open'; deadlineAt: number | null } & Birth)
+  | { type: 'attach'; scope: Id }
+  | { type: 'detach'; scope: Id }
+  | { type: 'setDeadline'; deadlineAt: number }
+  | { type: 'interruptForeground' }
+  | { type: 'release' }
+  | { type: 'retired' }
+  | { type: 'cancel'; cause: Cause }
+  | { type: 'turnQueued'; turn: Id }
+  | { type: 'turnEnded'; turn: Id }
+  | { type: 'start' }
+  | { type: 'create'; id: Id; owner: Id; name: string; cause: Cause | null }
+  | { type: 'adopted'; owner: Id }
+  | { type: 'disown' }
+  | { type: 'childDrained'; child: Id; outlived: boolean; unstoppable: ProcessInfo[] }
+  | {
+      type: 'inherit';
+      id: Id;
+      parent: Id;
+      evaluating: boolean;
+      running: Id[];
+      outlived: Id[];
+      deadlineAt: number | null;
+    };
+
+/** Added to every event that a machine sees, since machines have no clock or settings. */
+export interface Stamp {
+  readonly at: number;
+  readonly graceMs: number;
+}
+
+type AnyEvent = UntimedEvent | InternalEvent;
+
+/** The events with these types, as a machine sees them. */
+export type Seen<Type extends AnyEvent['type']> = Extract<AnyEvent, { type: Type }> & Stamp;

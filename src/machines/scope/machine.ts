@@ -1,0 +1,137 @@
+import { assertEvent, assign, setup } from 'xstate';
+import { type Output, tell } from '../commands.ts';
+import type { Seen } from '../events.ts';
+import { type Id, isKind, without } from '../ids.ts';
+import { update } from '../update.ts';
+import { type Cause, outranks } from './cause.ts';
+
+export interface ScopeContext {
+  id: Id;
+  /** Fixed for life: scopes never move. */
+  parent: Id | null;
+  children: Id[];
+  /** The maximum over this scope and its ancestors. It only rises. */
+  cause: Cause | null;
+  deadlineAt: number | null;
+}
+
+export type ScopeEvent = Seen<
+  'open' | 'attach' | 'detach' | 'setDeadline' | 'timer.fired' | 'cancel' | 'interruptForeground' | 'release'
+>;
+
+export const newScope = (id: Id): ScopeContext => ({ id, parent: null, children: [], cause: null, deadlineAt: null });
+
+const cancel = (id: Id, cause: Cause): Output => tell('scope', id, { type: 'cancel', cause });
+
+const raise = <const To extends Cause>(to: To) =>
+  ({ guard: { type: 'raisesTo', params: to }, target: `#scope.cancelled.${to}` }) as const;
+
+const onRise = ['takeCause', 'announce', 'cancelOwner', 'cancelChildren'] as const;
+
+/**
+ * One node of the scope tree. The states under `cancelled` are the cause lattice, and every
+ * transition between them points upwards.
+ */
+export const scopeMachine = setup({
+  types: { context: {} as ScopeContext, events: {} as ScopeEvent },
+  guards: {
+    raisesTo: ({ context, event }, to: Cause) =>
+      event.type === 'cancel' && event.cause === to && outranks(to, context.cause),
+    // A turn or a worker releases its scope. Nothing else owns work, so it is over once emptied.
+    isSpent: ({ context }) =>
+      context.children.length === 0 && (isKind(context.id, 'session') || isKind(context.id, 'exchange')),
+  },
+  actions: {
+    takePlace: assign(
+      update((context, event) => {
+        assertEvent(event, 'open');
+        context.parent = event.parent;
+        context.deadlineAt = event.deadlineAt;
+      }),
+    ),
+    takeCause: assign(
+      update((context, event) => {
+        assertEvent(event, 'cancel');
+        context.cause = event.cause;
+      }),
+    ),
+    takeDeadline: assign(
+      update((context, event) => {
+        assertEvent(event, 'setDeadline');
+        context.deadlineAt = event.deadlineAt;
+      }),
+    ),
+    // A root may have thousands of children, and drafting such a list costs more than copying it.
+    addChild: assign(({ context, event }) => {
+      assertEvent(event, 'attach');
+      return { children: [...context.children, event.scope] };
+    }),
+    removeChild: assign(({ context, event }) => {
+      assertEvent(event, 'detach');
+      return { children: without(context.children, event.scope) };
+    }),
+
+    joinParent: ({ context: { id, parent } }): Output[] =>
+      parent === null ? [] : [tell('scope', parent, { type: 'attach', scope: id })],
+    leaveParent: ({ context: { id, parent } }): Output[] =>
+      parent === null ? [] : [tell('scope', parent, { type: 'detach', scope: id })],
+    applyBirthCause: ({ context, event }): Output[] =>
+      event.type === 'open' && event.cause ? [cancel(context.id, event.cause)] : [],
+    armDeadline: ({ context: { id, deadlineAt } }): Output[] =>
+      deadlineAt === null ? [] : [{ type: 'arm', id, timer: 'deadline', dueAt: deadlineAt }],
+    disarmDeadline: ({ context: { id, deadlineAt } }): Output[] =>
+      deadlineAt === null ? [] : [{ type: 'disarm', id, timer: 'deadline' }],
+    expire: ({ context }): Output[] => [cancel(context.id, 'deadline')],
+    announce: ({ context: { id, cause } }): Output[] => (cause ? [{ type: 'announce', id, cause }] : []),
+    cancelOwner: ({ context: { id, cause } }): Output[] => {
+      const owner = (['turn', 'worker', 'session'] as const).find((kind) => isKind(id, kind));
+      return owner && cause ? [tell(owner, id, { type: 'cancel', cause })] : [];
+    },
+    cancelChildren: ({ context: { children, cause } }): Output[] =>
+      cause ? children.map((child) => cancel(child, cause)) : [],
+    cancelNewcomer: ({ context, event }): Output[] =>
+      event.type === 'attach' && context.cause ? [cancel(event.scope, context.cause)] : [],
+    interruptForeground: ({ context }): Output[] =>
+      context.children
+        .filter((child) => isKind(child, 'turn') || isKind(child, 'exchange'))
+        .map((child) => cancel(child, 'interrupt')),
+    reportRetired: ({ context: { id } }): Output[] => {
+      if (isKind(id, 'session')) return [tell('session', id, { type: 'retired' })];
+      return isKind(id, 'exchange') ? [{ type: 'forget', id }] : [];
+    },
+  },
+}).createMachine({
+  id: 'scope',
+  context: newScope(''),
+  initial: 'new',
+  on: {
+    detach: { actions: 'removeChild' },
+    'timer.fired': { actions: 'expire' },
+    release: '.retired',
+  },
+  states: {
+    new: {
+      on: { open: { target: 'live', actions: ['takePlace', 'armDeadline', 'joinParent', 'applyBirthCause'] } },
+    },
+    live: {
+      on: {
+        attach: { actions: 'addChild' },
+        setDeadline: { actions: ['takeDeadline', 'armDeadline'] },
+        interruptForeground: { actions: 'interruptForeground' },
+        cancel: [raise('interrupt'), raise('explicit'), raise('deadline'), raise('rootAbort')],
+      },
+    },
+    cancelled: {
+      initial: 'interrupt',
+      always: { guard: 'isSpent', target: 'retired' },
+      on: { attach: { actions: ['addChild', 'cancelNewcomer'] } },
+      states: {
+        interrupt: { entry: onRise, on: { cancel: [raise('explicit'), raise('deadline'), raise('rootAbort')] } },
+        explicit: { entry: onRise, on: { cancel: [raise('deadline'), raise('rootAbort')] } },
+        deadline: { entry: onRise, on: { cancel: raise('rootAbort') } },
+        rootAbort: { entry: onRise },
+      },
+    },
+    retired: { type: 'final', entry: ['disarmDeadline', 'reportRetired', 'leaveParent'] },
+  },
+});

@@ -1,0 +1,74 @@
+import type { MachineName } from '../commands.ts';
+import type { Birth, EngineEvent, InternalEvent, Timer, UntimedEvent } from '../events.ts';
+import { heirOf, type Id, isKind } from '../ids.ts';
+import { strongest } from '../scope/cause.ts';
+import { type EngineState, find } from './state.ts';
+
+export interface Delivery {
+  readonly type: 'message';
+  readonly to: MachineName;
+  readonly id: Id;
+  readonly event: UntimedEvent | InternalEvent;
+}
+
+export type Route = (state: EngineState, event: EngineEvent) => Delivery[];
+
+const TIMER_OWNERS: Readonly<Record<Timer, MachineName>> = {
+  deadline: 'scope',
+  yield: 'turn',
+  patience: 'turn',
+  kill: 'child',
+  abandon: 'child',
+  linger: 'child',
+};
+
+const deliver = (to: MachineName, id: Id, event: Delivery['event']): Delivery[] => [{ type: 'message', to, id, event }];
+
+/** Only a cancel takes a shell or an exchange out of the state, so a missing parent was cancelled. */
+function born<Event extends Birth>(state: EngineState, event: Event): Event {
+  if (event.parent === null) return event;
+  const parent = find(state.scope, event.parent);
+  const cause = parent ? strongest(event.cause, parent.context.cause) : (event.cause ?? 'explicit');
+  return { ...event, cause };
+}
+
+/** Picks the machines that hear an event. */
+export const route: Route = (state, event) => {
+  switch (event.type) {
+    case 'shell.opened':
+      return deliver('session', event.id, born(state, event));
+    case 'exchange.opened':
+      return deliver('scope', event.id, { ...born(state, event), type: 'open', deadlineAt: null });
+    case 'turn.submitted':
+      return deliver('turn', event.id, born(state, event));
+    case 'worker.spawned':
+      return deliver('worker', event.id, born(state, event));
+    case 'scope.cancelled':
+      return deliver('scope', event.id, { type: 'cancel', cause: event.cause });
+    case 'signals.attached':
+      return state.session.some(({ context }) => context.facesSignals) ? [] : deliver('session', event.id, event);
+    case 'signal.received':
+      return state.session.flatMap(({ context }) => deliver('session', context.id, event));
+    case 'shell.interrupted':
+    case 'signals.detached':
+      return deliver('session', event.id, event);
+    case 'worker.disowned':
+      return deliver('worker', event.id, event);
+    case 'turn.hookReturned':
+    case 'turn.collected':
+      return deliver('turn', event.id, event);
+    case 'task.compiled':
+    case 'task.rejected':
+    case 'task.evaluated':
+    case 'task.childRequested': {
+      // A yielded turn's task goes on under its heir.
+      const worker = heirOf(event.id);
+      const isWorkers = isKind(event.id, 'worker') || find(state.worker, worker);
+      return isWorkers ? deliver('worker', worker, event) : deliver('turn', event.id, event);
+    }
+    case 'timer.fired':
+      return deliver(TIMER_OWNERS[event.timer], event.id, event);
+    default:
+      return deliver('child', event.id, event);
+  }
+};

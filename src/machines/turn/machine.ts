@@ -1,0 +1,264 @@
+import { and, assertEvent, assign, not, setup } from 'xstate';
+import { type Output, type TurnKind, tell } from '../commands.ts';
+import type { Hook, Seen } from '../events.ts';
+import { heirOf, type Id, isKind, without } from '../ids.ts';
+import {
+  childrenOf,
+  keepBooks,
+  newOwner,
+  type Owner,
+  type OwnerEvent,
+  ownerActions,
+  ownerTransitions,
+} from '../ownership.ts';
+import { update } from '../update.ts';
+
+export interface TurnContext extends Owner {
+  shell: Id;
+  /** The turn whose callback submitted this one. */
+  caller: Id | null;
+  nested: Id[];
+  kind: TurnKind;
+  hooks: boolean;
+  /** The frame went in, so `postExec` is owed. */
+  installed: boolean;
+  timeoutMs: number | null;
+  deadlineAt: number | null;
+  yieldAfterMs: number | null;
+  yieldDue: boolean;
+  workerLifetimeMs: number | null;
+}
+
+export type TurnEvent =
+  | OwnerEvent
+  | Seen<
+      'turn.submitted' | 'start' | 'turnQueued' | 'turnEnded' | 'turn.hookReturned' | 'turn.collected' | 'timer.fired'
+    >;
+
+export const newTurn = (id: Id): TurnContext => ({
+  ...newOwner(id),
+  shell: '',
+  caller: null,
+  nested: [],
+  kind: 'runtime',
+  hooks: false,
+  installed: false,
+  timeoutMs: null,
+  deadlineAt: null,
+  yieldAfterMs: null,
+  yieldDue: false,
+  workerLifetimeMs: null,
+});
+
+/** A nested turn answers to its caller, and so bypasses the shell's queue. */
+function tellScheduler({ id, caller, shell }: TurnContext, type: 'turnQueued' | 'turnEnded'): Output[] {
+  return [caller ? tell('turn', caller, { type, turn: id }) : tell('session', shell, { type, turn: id })];
+}
+
+function leavesWork(turn: TurnContext): boolean {
+  return turn.kind === 'yielded' || turn.outlived.length > 0;
+}
+
+function heirDeadline(turn: TurnContext, at: number): number | null {
+  const deathClock = turn.workerLifetimeMs === null ? Infinity : at + turn.workerLifetimeMs;
+  const restOfTimeout = turn.kind === 'yielded' ? (turn.deadlineAt ?? Infinity) : Infinity;
+  const earliest = Math.min(deathClock, restOfTimeout);
+  return earliest === Infinity ? null : earliest;
+}
+
+const returned = <const Which extends Hook>(hook: Which) => ({ type: 'hookIs', params: hook }) as const;
+
+/** The spine of a turn. Cancel, drain and collect are states, so their order cannot be got wrong. */
+export const turnMachine = setup({
+  types: { context: {} as TurnContext, events: {} as TurnEvent },
+  guards: {
+    hasHooks: ({ context }) => context.hooks,
+    owesPostExec: ({ context }) => context.hooks && context.installed,
+    hookIs: ({ event }, hook: Hook) => event.type === 'turn.hookReturned' && event.hook === hook,
+    patienceRanOut: ({ event }) => event.type === 'timer.fired' && event.timer === 'patience',
+    yieldTimerFired: ({ event }) => event.type === 'timer.fired' && event.timer === 'yield',
+    yieldIsDue: ({ context }) => context.yieldDue,
+    isCancelled: ({ context }) => context.cause !== null,
+    hasNested: ({ context }) => context.nested.length > 0,
+    // Uncancelled, a turn may leave processes to a worker. Cancelled, it may leave nothing.
+    isDrained: ({ context: { running, outlived, nested, cause } }) =>
+      running.length + nested.length === 0 && (cause === null || outlived.length === 0),
+  },
+  actions: {
+    ...ownerActions,
+    keepBooks: assign(update(keepBooks)),
+    takeFrame: assign(
+      update((context, event) => {
+        assertEvent(event, 'turn.submitted');
+        context.shell = event.shell;
+        context.caller = event.parent !== null && isKind(event.parent, 'turn') ? event.parent : null;
+        context.hooks = event.hooks;
+        context.timeoutMs = event.timeoutMs;
+        context.yieldAfterMs = event.yieldAfterMs;
+        context.workerLifetimeMs = event.workerLifetimeMs;
+      }),
+    ),
+    startClock: assign(
+      update((context, event) => {
+        if (context.timeoutMs !== null) context.deadlineAt = event.at + context.timeoutMs;
+      }),
+    ),
+    trackNested: assign(
+      update((context, event) => {
+        if (event.type === 'turnQueued') context.nested.push(event.turn);
+        else if (event.type === 'turnEnded') context.nested = without(context.nested, event.turn);
+      }),
+    ),
+    markInstalled: assign({ installed: true }),
+    markYieldDue: assign({ yieldDue: true }),
+    markKind: assign((_, kind: TurnKind) => ({ kind })),
+    disclaimChildren: assign({ running: [], outlived: [] }),
+
+    openScope: ({ event }): Output[] => {
+      assertEvent(event, 'turn.submitted');
+      const { id, parent, cause } = event;
+      return [tell('scope', id, { type: 'open', id, parent, cause, deadlineAt: null })];
+    },
+    joinQueue: ({ context }): Output[] => tellScheduler(context, 'turnQueued'),
+    leaveQueue: ({ context }): Output[] => tellScheduler(context, 'turnEnded'),
+    startNested: ({ event }): Output[] => {
+      assertEvent(event, 'turnQueued');
+      return [tell('turn', event.turn, { type: 'start' })];
+    },
+    setDeadline: ({ context: { id, deadlineAt } }): Output[] =>
+      deadlineAt === null ? [] : [tell('scope', id, { type: 'setDeadline', deadlineAt })],
+    armYield: ({ context: { id, yieldAfterMs }, event }): Output[] =>
+      yieldAfterMs === null ? [] : [{ type: 'arm', id, timer: 'yield', dueAt: event.at + yieldAfterMs }],
+    disarmYield: ({ context: { id, yieldAfterMs } }): Output[] =>
+      yieldAfterMs === null ? [] : [{ type: 'disarm', id, timer: 'yield' }],
+    armPatience: ({ context: { id }, event }): Output[] => [
+      { type: 'arm', id, timer: 'patience', dueAt: event.at + event.graceMs },
+    ],
+    disarmPatience: ({ context: { id } }): Output[] => [{ type: 'disarm', id, timer: 'patience' }],
+    runPreExec: ({ context: { id, hooks } }): Output[] => (hooks ? [{ type: 'runHook', id, hook: 'preExec' }] : []),
+    runPostExec: ({ context: { id } }): Output[] => [{ type: 'runHook', id, hook: 'postExec' }],
+    handOver: ({ context, event }): Output[] => {
+      if (!leavesWork(context)) return [];
+      const { id, shell, running, outlived } = context;
+      const heir = heirOf(id);
+      const evaluating = context.kind === 'yielded';
+      return [
+        { type: 'handOver', id, heir, evaluating },
+        ...childrenOf(context).map((child) => tell('child', child, { type: 'adopted', owner: heir })),
+        tell('worker', heir, {
+          type: 'inherit',
+          id: heir,
+          parent: shell,
+          evaluating,
+          running,
+          outlived,
+          deadlineAt: heirDeadline(context, event.at),
+        }),
+      ];
+    },
+    collect: ({ context: { id, kind, cause, unstoppable } }): Output[] => [
+      { type: 'collect', id, kind, cause, unstoppable },
+    ],
+    settle: ({ context: { id } }): Output[] => [{ type: 'settle', id }],
+  },
+}).createMachine({
+  id: 'turn',
+  context: newTurn(''),
+  initial: 'new',
+  on: {
+    ...ownerTransitions,
+    turnQueued: { actions: ['trackNested', 'startNested'] },
+    turnEnded: { actions: 'trackNested' },
+    'timer.fired': { guard: 'yieldTimerFired', actions: 'markYieldDue' },
+  },
+  states: {
+    new: {
+      on: { 'turn.submitted': { target: 'queued', actions: ['takeFrame', 'openScope', 'joinQueue'] } },
+    },
+    queued: {
+      always: { guard: 'isCancelled', target: 'skipped' },
+      on: { start: { target: 'compiling', actions: ['startClock', 'setDeadline', 'armYield'] } },
+    },
+    skipped: {
+      entry: { type: 'markKind', params: 'skipped' },
+      always: 'collecting',
+    },
+    compiling: {
+      entry: 'compile',
+      always: { guard: 'isCancelled', target: 'cancelling.evaluation' },
+      on: { 'task.compiled': 'installing', 'task.rejected': 'static' },
+    },
+    static: {
+      entry: { type: 'markKind', params: 'static' },
+      always: { guard: 'isDrained', target: 'collecting' },
+    },
+    installing: {
+      entry: ['markInstalled', 'runPreExec'],
+      always: [
+        { guard: not('hasHooks'), target: 'running' },
+        { guard: 'isCancelled', target: 'cancelling.callback' },
+      ],
+      on: { 'turn.hookReturned': { guard: returned('preExec'), target: 'running' } },
+    },
+    running: {
+      entry: 'evaluate',
+      always: [
+        { guard: 'isCancelled', target: 'cancelling.evaluation' },
+        {
+          guard: and(['yieldIsDue', not('hasNested')]),
+          target: 'collecting',
+          actions: { type: 'markKind', params: 'yielded' },
+        },
+      ],
+      on: { 'task.evaluated': 'draining' },
+    },
+    cancelling: {
+      initial: 'evaluation',
+      states: {
+        evaluation: {
+          on: {
+            'task.compiled': '#turn.draining',
+            'task.rejected': '#turn.draining',
+            'task.evaluated': '#turn.draining',
+          },
+        },
+        // A callback cannot be killed, so it gets the grace and is then left behind.
+        callback: {
+          entry: 'armPatience',
+          exit: 'disarmPatience',
+          on: {
+            'turn.hookReturned': { guard: returned('preExec'), target: '#turn.draining' },
+            'timer.fired': { guard: 'patienceRanOut', target: '#turn.draining' },
+          },
+        },
+      },
+    },
+    draining: {
+      always: { guard: 'isDrained', target: 'collecting' },
+    },
+    collecting: {
+      entry: ['disarmYield', 'handOver', 'disclaimChildren', 'collect'],
+      on: { 'turn.collected': [{ guard: 'owesPostExec', target: 'finishing' }, { target: 'finishing.returned' }] },
+    },
+    finishing: {
+      initial: 'callback',
+      states: {
+        callback: {
+          entry: 'runPostExec',
+          always: { guard: 'isCancelled', target: 'overdue' },
+          on: { 'turn.hookReturned': { guard: returned('postExec'), target: 'returned' } },
+        },
+        overdue: {
+          entry: 'armPatience',
+          exit: 'disarmPatience',
+          on: {
+            'turn.hookReturned': { guard: returned('postExec'), target: 'returned' },
+            'timer.fired': { guard: 'patienceRanOut', target: 'returned' },
+          },
+        },
+        returned: { always: { guard: not('hasNested'), target: '#turn.settled' } },
+      },
+    },
+    settled: { type: 'final', entry: ['settle', 'leaveQueue', 'releaseScope'] },
+  },
+});

@@ -1,0 +1,110 @@
+import { assertEvent, assign, setup } from 'xstate';
+import { type Output, tell } from '../commands.ts';
+import type { Seen } from '../events.ts';
+import type { Id } from '../ids.ts';
+import {
+  childrenOf,
+  keepBooks,
+  newOwner,
+  type Owner,
+  type OwnerEvent,
+  ownerActions,
+  ownerTransitions,
+} from '../ownership.ts';
+import { update } from '../update.ts';
+
+export interface WorkerContext extends Owner {
+  disowning: boolean;
+}
+
+export type WorkerEvent = OwnerEvent | Seen<'worker.spawned' | 'inherit' | 'worker.disowned'>;
+
+export const newWorker = (id: Id): WorkerContext => ({ ...newOwner(id), disowning: false });
+
+/** Work under a shell's durable root: spawned there, or inherited from a turn. */
+export const workerMachine = setup({
+  types: { context: {} as WorkerContext, events: {} as WorkerEvent },
+  guards: {
+    bornCancelled: ({ event }) => event.type === 'worker.spawned' && event.cause !== null,
+    stillEvaluating: ({ event }) => event.type === 'inherit' && event.evaluating,
+    isCancelled: ({ context }) => context.cause !== null,
+    isNotCancelled: ({ context }) => context.cause === null,
+    isDisowning: ({ context }) => context.disowning,
+    isEmpty: ({ context }) => context.running.length + context.outlived.length === 0,
+  },
+  actions: {
+    ...ownerActions,
+    keepBooks: assign(update(keepBooks)),
+    takeChildren: assign(
+      update((context, event) => {
+        assertEvent(event, 'inherit');
+        context.running = event.running;
+        context.outlived = event.outlived;
+      }),
+    ),
+    takeBirthCause: assign(({ event }) => ({ cause: event.type === 'worker.spawned' ? event.cause : null })),
+    markDisowning: assign({ disowning: true }),
+
+    openScope: ({ event }): Output[] => {
+      assertEvent(event, ['worker.spawned', 'inherit']);
+      const { id, parent } = event;
+      const deadlineAt =
+        event.type === 'inherit' ? event.deadlineAt : event.lifetimeMs === null ? null : event.at + event.lifetimeMs;
+      return [tell('scope', id, { type: 'open', id, parent, cause: null, deadlineAt })];
+    },
+    disownChildren: ({ context }): Output[] =>
+      childrenOf(context).map((child) => tell('child', child, { type: 'disown' })),
+    finish: ({ context: { id, cause, unstoppable } }, disowned: boolean): Output[] => [
+      { type: 'finishWorker', id, disowned, cause, unstoppable },
+    ],
+  },
+}).createMachine({
+  id: 'worker',
+  context: newWorker(''),
+  initial: 'new',
+  on: {
+    ...ownerTransitions,
+    'worker.disowned': { guard: 'isNotCancelled', actions: 'markDisowning' },
+  },
+  states: {
+    new: {
+      on: {
+        'worker.spawned': [
+          { guard: 'bornCancelled', target: 'finished', actions: 'takeBirthCause' },
+          { target: 'compiling', actions: ['openScope', 'compile'] },
+        ],
+        inherit: [
+          { guard: 'stillEvaluating', target: 'running', actions: ['takeChildren', 'openScope'] },
+          { target: 'draining', actions: ['takeChildren', 'openScope'] },
+        ],
+      },
+    },
+    compiling: {
+      always: { guard: 'isCancelled', target: 'cancelling' },
+      on: {
+        // It was disowned before it could start, so no cancel of ours applies to it any more.
+        cancel: { guard: 'isDisowning' },
+        'task.compiled': { target: 'running', actions: 'evaluate' },
+        'task.rejected': 'draining',
+      },
+    },
+    running: {
+      always: [
+        { guard: 'isCancelled', target: 'cancelling' },
+        { guard: 'isDisowning', target: 'disowned' },
+      ],
+      on: { 'task.evaluated': 'draining' },
+    },
+    cancelling: {
+      on: { 'task.compiled': 'draining', 'task.rejected': 'draining', 'task.evaluated': 'draining' },
+    },
+    draining: {
+      always: [
+        { guard: 'isEmpty', target: 'finished' },
+        { guard: 'isDisowning', target: 'disowned' },
+      ],
+    },
+    finished: { type: 'final', entry: [{ type: 'finish', params: false }, 'releaseScope'] },
+    disowned: { type: 'final', entry: ['disownChildren', { type: 'finish', params: true }, 'releaseScope'] },
+  },
+});

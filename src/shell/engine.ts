@@ -1,0 +1,138 @@
+import type { Backend } from '../effects/backends/backend.ts';
+import { Supervisor } from '../effects/children/supervisor.ts';
+import type { JournalEntry } from '../effects/journal/format.ts';
+import { Journal } from '../effects/journal/writer.ts';
+import { Reaper } from '../effects/reaper.ts';
+import type { Diagnostic } from '../languages/port.ts';
+import { survivors } from '../machines/child/context.ts';
+import type { Command, ScopeCommand, TaskCommand } from '../machines/commands.ts';
+import type { EngineEvent, ProcessInfo, UntimedEvent } from '../machines/events.ts';
+import { type Id, type IdKind, makeId } from '../machines/ids.ts';
+import { childrenOf } from '../machines/ownership.ts';
+import { type EngineState, find, initialState } from '../machines/session/state.ts';
+import { step } from '../machines/session/step.ts';
+import { callSafely, threw, warning } from './outcome.ts';
+
+/** Hears each event, with the commands that it gave rise to, before they are carried out. */
+export type Listener = (entry: JournalEntry, commands: readonly Command[]) => void;
+
+/** The host-side half of a shell, an exchange, a turn or a worker. */
+export interface Performer {
+  perform(command: TaskCommand | ScopeCommand): void;
+}
+
+export interface EngineSettings {
+  readonly backend: Backend;
+  readonly graceMs: number;
+  readonly maxOutputBytes: number;
+  readonly journal: string | undefined;
+}
+
+/** What a shell and its forks share: one state, one mailbox, one reaper and one journal. */
+export class Engine {
+  readonly settings: EngineSettings;
+  readonly supervisor: Supervisor;
+  readonly journal: Journal;
+  readonly performers = new Map<Id, Performer>();
+  readonly #reaper: Reaper;
+  readonly #listeners = new Set<Listener>();
+  readonly #startedAt = performance.now();
+  #state: EngineState;
+  #mailbox: EngineEvent[] = [];
+  #busy = false;
+  #seq = 0;
+  #serial = 0;
+  #warnings: Diagnostic[] = [];
+
+  constructor(settings: EngineSettings) {
+    const { backend, graceMs, journal } = settings;
+    this.settings = settings;
+    this.#state = initialState(graceMs);
+    this.journal = new Journal(journal, graceMs, (error) => this.#warnings.push(warning(error.message)));
+    this.supervisor = new Supervisor(backend, graceMs, (event) => this.dispatch(event));
+    this.#reaper = new Reaper(
+      () => this.#now(),
+      (id, timer) => this.dispatch({ type: 'timer.fired', id, timer }),
+    );
+  }
+
+  mint(kind: IdKind): Id {
+    return makeId(kind, ++this.#serial);
+  }
+
+  processesOf(worker: Id): ProcessInfo[] {
+    const owner = find(this.#state.worker, worker)?.context;
+    return (owner ? childrenOf(owner) : []).flatMap((id) => {
+      const child = find(this.#state.child, id);
+      return child ? survivors(child.context) : [];
+    });
+  }
+
+  /** Problems that belong to no turn. The library prints nothing, so the next outcome carries them. */
+  takeWarnings(): Diagnostic[] {
+    return this.#warnings.splice(0);
+  }
+
+  subscribe(listener: Listener): () => void {
+    let reported = false;
+    const onError = (error: unknown): void => {
+      if (!reported) this.#warnings.push(threw('a subscriber', error));
+      reported = true;
+    };
+    const guarded: Listener = (entry, commands) => callSafely(() => listener(entry, commands), onError);
+    this.#listeners.add(guarded);
+    return () => this.#listeners.delete(guarded);
+  }
+
+  /** Events run to completion, in order. One sent from within another waits for it. */
+  dispatch(event: UntimedEvent): void {
+    this.#mailbox.push({ ...event, at: this.#now() });
+    if (this.#busy) return;
+    this.#busy = true;
+    try {
+      while (this.#mailbox.length > 0) for (const next of this.#mailbox.splice(0)) this.#process(next);
+    } finally {
+      this.#busy = false;
+      this.journal.flush();
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.supervisor.close();
+    this.journal.close();
+  }
+
+  /** To the microsecond, so that the journal holds exactly the time that `step` saw. */
+  #now(): number {
+    return Math.round((performance.now() - this.#startedAt) * 1000) / 1000;
+  }
+
+  #process(event: EngineEvent): void {
+    const entry = { seq: ++this.#seq, ...event };
+    const [state, commands] = step(this.#state, event);
+    this.#state = state;
+    this.journal.append(entry);
+    for (const listener of this.#listeners) listener(entry, commands);
+    for (const command of commands) this.#execute(command);
+  }
+
+  #execute(command: Command): void {
+    switch (command.type) {
+      case 'arm':
+      case 'disarm':
+        this.#reaper.execute(command);
+        break;
+      case 'spawn':
+      case 'survey':
+      case 'signal':
+      case 'classify':
+      case 'drain':
+      case 'dispose':
+      case 'letGo':
+        this.supervisor.execute(command);
+        break;
+      default:
+        this.performers.get(command.id)?.perform(command);
+    }
+  }
+}

@@ -1,0 +1,104 @@
+import type { Stream } from '../effects/output/pump.ts';
+import type { Source } from '../languages/port.ts';
+import type { Exchange } from './exchange.ts';
+import { abortSignal, bytesOrText, duration, knownKeys, optional, refuse, systemText } from './options.ts';
+import type { Turn, TurnOutcome } from './outcome.ts';
+
+/** The turn runs on the host's own streams. If the host has a terminal, the turn is lent it. */
+export interface Inherit {
+  readonly regime: 'inherit';
+}
+
+export interface CaptureOptions {
+  /** Empty by default. `{ from: 'host' }` passes on the host's own stdin. */
+  readonly stdin?: string | Uint8Array | { readonly from: 'host' };
+  /** Sends stderr to stdout, in the order written. */
+  readonly mergeStderr?: boolean;
+  /** Gets all of the output as it comes, in whole characters, whatever `maxOutputBytes` is. */
+  readonly onOutput?: (text: string, stream: Stream) => void;
+  /** A turn still running after this long becomes a worker, and returns as `yielded`. */
+  readonly yieldAfterMs?: number;
+}
+
+/** The turn's streams go to bounded buffers, which the outcome holds. It has no terminal. */
+export interface Capture extends CaptureOptions {
+  readonly regime: 'capture';
+}
+
+export interface ScopeOptions {
+  /** The exchange that the turn belongs to. By default it hangs under the shell's root. */
+  readonly scope?: Exchange;
+  readonly signal?: AbortSignal;
+  /** Counts from the turn's start, not from its submission. */
+  readonly timeoutMs?: number;
+}
+
+export interface RunOptions extends CaptureOptions, ScopeOptions {}
+
+export type NestedOptions<Options> = Omit<Options, 'scope'>;
+
+/** What a lifecycle callback is given. */
+export interface HookContext {
+  readonly source: string;
+  /** Aborts when the turn is cancelled. The callback then has the grace to return. */
+  readonly signal: AbortSignal;
+  /** A nested turn. `shell.run` would queue behind the turn that is waiting for this callback. */
+  run(source: string, options?: NestedOptions<RunOptions>): Promise<Turn>;
+  evalTurn(source: string, frame: NestedOptions<Frame>): Promise<TurnOutcome>;
+}
+
+/** They run in this order, and never for a static or skipped turn. A throw becomes a warning. */
+export interface Hooks {
+  preExec?(context: HookContext): unknown;
+  chpwd?(change: { readonly from: string; readonly to: string }, context: HookContext): unknown;
+  postExec?(outcome: TurnOutcome, context: HookContext): unknown;
+}
+
+/** The policy for one turn. Hosts differ only in the frames that they supply. */
+export interface Frame extends ScopeOptions {
+  readonly io: Inherit | Capture;
+  readonly hooks?: Hooks;
+  /** The death-clock of every worker born in the turn. */
+  readonly workerLifetimeMs?: number;
+  /** `path` is the file that the source was read from, which then runs under its own name. */
+  readonly script?: { readonly path?: string; readonly args?: readonly string[] };
+}
+
+const CAPTURE_KEYS = ['stdin', 'mergeStderr', 'onOutput', 'yieldAfterMs'];
+const SCOPE_KEYS = ['scope', 'signal', 'timeoutMs'];
+const FRAME_KEYS = ['io', 'hooks', 'workerLifetimeMs', 'script', ...SCOPE_KEYS];
+const HOOK_NAMES = ['preExec', 'chpwd', 'postExec'] as const;
+
+export function captureFrame(options: RunOptions): Frame {
+  knownKeys('run', options, [...SCOPE_KEYS, ...CAPTURE_KEYS]);
+  const { scope, signal, timeoutMs, ...capture } = options;
+  return { io: { regime: 'capture', ...capture }, scope, signal, timeoutMs };
+}
+
+export const isHostStdin = (stdin: CaptureOptions['stdin']): boolean =>
+  (stdin as { from?: string } | null | undefined)?.from === 'host';
+
+export function checkFrame(frame: Frame): void {
+  knownKeys('the frame', frame, FRAME_KEYS);
+  const { io, hooks } = frame;
+  if (io?.regime === 'capture') {
+    knownKeys('a capture', io, ['regime', ...CAPTURE_KEYS]);
+    if (io.stdin !== undefined && !isHostStdin(io.stdin)) bytesOrText('stdin', io.stdin);
+    optional('mergeStderr', io.mergeStderr, 'boolean');
+    optional('onOutput', io.onOutput, 'function');
+    duration('yieldAfterMs', io.yieldAfterMs);
+  } else if (io?.regime !== 'inherit') refuse('io', "{ regime: 'inherit' } or { regime: 'capture' }", io);
+  for (const name of HOOK_NAMES) optional(`hooks.${name}`, hooks?.[name], 'function');
+  abortSignal(frame.signal);
+  duration('timeoutMs', frame.timeoutMs);
+  duration('workerLifetimeMs', frame.workerLifetimeMs);
+}
+
+export function sourceOf(source: string | Uint8Array, script: Frame['script'] = {}): Source {
+  bytesOrText('source', source);
+  return {
+    bytes: Buffer.from(source),
+    path: script.path === undefined ? undefined : systemText('script.path', script.path),
+    args: (script.args ?? []).map((arg) => systemText('each of script.args', arg)),
+  };
+}

@@ -1,0 +1,66 @@
+import { inspect } from 'node:util';
+
+/** Misuse throws. Each check names the option and shows the bad value. */
+export function refuse(name: string, wanted: string, value: unknown, Kind = TypeError): never {
+  throw new Kind(`${name} must be ${wanted}, but it is ${inspect(value, { depth: 0, maxStringLength: 60 })}`);
+}
+
+/** Absent and Infinity both mean never. */
+export function duration(name: string, value: number | undefined): number | null {
+  if (value === undefined || value === Infinity) return null;
+  if (typeof value !== 'number') refuse(name, 'a number of milliseconds', value);
+  if (!(value >= 0)) refuse(name, 'zero or more milliseconds', value, RangeError);
+  return value;
+}
+
+export function integerUpTo(name: string, value: number, most: number): number {
+  if (!Number.isInteger(value) || value < 0 || value > most) {
+    refuse(name, `a whole number from 0 to ${most}`, value, RangeError);
+  }
+  return value;
+}
+
+export function oneOf<Value extends string>(name: string, value: Value | undefined, allowed: readonly string[]): void {
+  if (value !== undefined && !allowed.includes(value))
+    refuse(name, allowed.map((item) => `'${item}'`).join(' or '), value);
+}
+
+export function optional(name: string, value: unknown, type: 'function' | 'boolean' | 'string'): void {
+  if (value !== undefined && typeof value !== type) refuse(name, `a ${type}`, value);
+}
+
+/** Text that the operating system will see as a C string. */
+export function systemText(name: string, value: string): string {
+  if (typeof value !== 'string' || value.includes('\0')) refuse(name, 'a string without NUL', value);
+  return value;
+}
+
+export function bytesOrText(name: string, value: unknown): asserts value is string | Uint8Array {
+  if (typeof value !== 'string' && !(value instanceof Uint8Array)) refuse(name, 'a string or a Uint8Array', value);
+}
+
+export function abortSignal(value: AbortSignal | undefined): void {
+  if (value !== undefined && typeof value?.addEventListener !== 'function') refuse('signal', 'an AbortSignal', value);
+}
+
+/** A misspelt option would otherwise be dropped in silence, and with it a timeout or a limit. */
+export function knownKeys(name: string, options: object, known: readonly string[]): void {
+  if (typeof options !== 'object' || options === null) refuse(name, 'an object', options);
+  for (const [key, value] of Object.entries(options)) {
+    if (value !== undefined && !known.includes(key)) {
+      throw new TypeError(`${name} has no option '${key}'; it takes ${known.join(', ')}`);
+    }
+  }
+}
+
+/** Values stay out of these messages, since they may be secrets. */
+export function environment(env: Readonly<Record<string, string | undefined>>): Record<string, string> {
+  if (typeof env !== 'object' || env === null) refuse('env', 'an object', typeof env);
+  const entries = Object.entries(env).filter(([, value]) => value !== undefined);
+  for (const [name, value] of entries) {
+    if (!/^[^=\0]+$/.test(name)) refuse('a name in env', "neither empty nor hold '=' or NUL", name);
+    if (typeof value !== 'string' || value.includes('\0'))
+      throw new TypeError(`env.${name} must be a string without NUL`);
+  }
+  return Object.fromEntries(entries) as Record<string, string>;
+}

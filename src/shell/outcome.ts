@@ -1,0 +1,108 @@
+import { inspect } from 'node:util';
+import type { Diagnostic, Evaluation, TurnResult } from '../languages/port.ts';
+import type { TurnKind, Verdict } from '../machines/commands.ts';
+import type { ProcessInfo } from '../machines/events.ts';
+import { CANCELLED_STATUS, CAUSE_MESSAGES, type Cause } from '../machines/scope/cause.ts';
+
+export interface WorkerInfo {
+  readonly id: string;
+  readonly name: string;
+  /** Its leaders, and the processes that they left behind, as last seen. */
+  readonly processes: ProcessInfo[];
+}
+
+/** How a turn or a worker ended. */
+export interface Ending {
+  /** 130 after any cancel, 128 + n after signal n, and 1 for a static error. */
+  readonly status: number | null;
+  readonly cause: Cause | null;
+  /** The signal that ended its shell process, if one did. */
+  readonly signal: string | null;
+  /** Why it was cancelled, was rejected or could not run. A plain nonzero exit is no error. */
+  readonly error: string | null;
+  readonly diagnostics: Diagnostic[];
+  /** Processes that would not die. Normally there are none. */
+  readonly unstoppable: ProcessInfo[];
+}
+
+interface Common extends Ending {
+  readonly stdout: string;
+  readonly stderr: string;
+  /** Dropped from the middle of the two streams together. */
+  readonly omittedBytes: number;
+  /** The turn's value. bash has none. */
+  readonly value: unknown;
+  /** The shell's directory after the turn. */
+  readonly cwd: string;
+  /** What the turn left running. */
+  readonly workers: WorkerInfo[];
+}
+
+/** What `shell.run` gives. It is plain JSON. */
+export type Turn = Common &
+  (
+    | { readonly kind: 'runtime'; readonly status: number }
+    | { readonly kind: 'static'; readonly status: 1 }
+    | { readonly kind: 'yielded'; readonly status: null }
+    | { readonly kind: 'skipped'; readonly status: 130; readonly cause: Cause }
+  );
+
+interface RuntimeDetail {
+  readonly result: TurnResult;
+  readonly evalStatus: number;
+  /** The source was one simple command, so a host can report its failure briefly. */
+  readonly singleCommand: boolean;
+}
+
+/** What `evalTurn` gives: a `Turn`, and for one that ran, how the evaluator classified it. */
+export type TurnOutcome = Exclude<Turn, { kind: 'runtime' }> | (Extract<Turn, { kind: 'runtime' }> & RuntimeDetail);
+
+export const statusOf = (result: TurnResult): number => (result.type === 'ok' ? 0 : result.status);
+
+/** A cancel outranks whatever the process returned. */
+export function resultOf(cause: Cause | null, evaluation: Evaluation | undefined): TurnResult | undefined {
+  return cause ? { type: 'error', status: CANCELLED_STATUS, message: CAUSE_MESSAGES[cause] } : evaluation?.result;
+}
+
+function describe({ line, message }: Diagnostic): string {
+  return line === null ? message : `line ${line}: ${message}`;
+}
+
+export function endingOf(
+  kind: TurnKind,
+  { cause, unstoppable }: Verdict,
+  evaluation: Evaluation | undefined,
+  diagnostics: Diagnostic[],
+): Ending {
+  if (kind === 'static') {
+    const error = diagnostics.filter(({ severity }) => severity === 'error').map(describe);
+    return { status: 1, cause: null, signal: null, error: error.join('\n'), diagnostics, unstoppable };
+  }
+  const result = resultOf(cause, evaluation);
+  return {
+    status: result ? statusOf(result) : null,
+    cause,
+    signal: evaluation?.signal ?? null,
+    error: result?.type === 'error' ? result.message : null,
+    diagnostics,
+    unstoppable,
+  };
+}
+
+export function warning(message: string): Diagnostic {
+  return { severity: 'warning', message, line: null, sourceLine: null };
+}
+
+export function threw(what: string, error: unknown): Diagnostic {
+  return warning(`${what} threw: ${error instanceof Error ? error.message : inspect(error)}`);
+}
+
+/** Calls a user's function so that neither a throw nor a rejection gets past `onError`. */
+export function callSafely(callback: () => unknown, onError: (error: unknown) => void): void {
+  try {
+    const returned = callback();
+    if (returned instanceof Promise) returned.catch(onError);
+  } catch (error) {
+    onError(error);
+  }
+}

@@ -1,0 +1,160 @@
+import type { BackendName } from '../effects/backends/backend.ts';
+import type { JournalEntry } from '../effects/journal/format.ts';
+import { claimSignals } from '../effects/signals.ts';
+import type { Core } from './core.ts';
+import type { Listener } from './engine.ts';
+import type { Exchange } from './exchange.ts';
+import { captureFrame, type Frame, type RunOptions, sourceOf } from './frame.ts';
+import { duration, knownKeys, optional, refuse } from './options.ts';
+import type { Turn, TurnOutcome } from './outcome.ts';
+import { labelOf, Task } from './task.ts';
+import { plainTurn, submitTurn } from './turn.ts';
+import { Worker } from './worker.ts';
+
+export interface SpawnOptions {
+  /** By default, the start of its source. */
+  readonly name?: string;
+  /** Its death-clock: it is cancelled with Deadline after this long. */
+  readonly lifetimeMs?: number;
+}
+
+let coreOf: (shell: Shell) => Core;
+
+/** A session: carried state, a queue of turns, and a durable root for workers. Made by `createShell`. */
+export class Shell {
+  readonly #core: Core;
+
+  static {
+    coreOf = (shell) => (shell instanceof Shell ? shell.#core : refuse('shell', 'from createShell()', shell));
+  }
+
+  /** @internal */
+  constructor(core: Core) {
+    this.#core = core;
+  }
+
+  /** The directory in which the next turn will start. */
+  get cwd(): string {
+    return this.#core.session.cwd;
+  }
+
+  get backend(): BackendName {
+    return this.#core.engine.settings.backend.name;
+  }
+
+  /**
+   * Runs a source as a turn, after those already submitted, and captures its output.
+   * A failure or a cancel is a result. Only misuse rejects.
+   *
+   * @example
+   * const { status, stdout, cause } = await shell.run('npm test', { timeoutMs: 60_000 });
+   */
+  async run(source: string, options: RunOptions = {}): Promise<Turn> {
+    return plainTurn(await evalTurn(this, source, captureFrame(options)));
+  }
+
+  /** Starts a worker at once, on a copy of the present state. Its stdin stays open for `write`. */
+  spawn(source: string, options: SpawnOptions = {}): Worker {
+    knownKeys('spawn', options, ['name', 'lifetimeMs']);
+    optional('name', options.name, 'string');
+    const lifetimeMs = duration('lifetimeMs', options.lifetimeMs);
+    const checked = sourceOf(source);
+    const core = this.#core;
+    const id = core.engine.mint('worker');
+    const label = options.name ?? labelOf(checked);
+    const plan = { id, source: checked, foreground: false, mergeStderr: true, sink: () => {} };
+    const worker = new Worker(
+      core,
+      id,
+      label,
+      new Task(core.engine, { ...plan, stdin: 'pipe', output: 'pipe' }),
+      false,
+    );
+    core.engine.dispatch({ type: 'worker.spawned', id, ...core.placeUnder(undefined), label, lifetimeMs });
+    return worker;
+  }
+
+  /** This shell's workers that are still running, oldest first. */
+  workers(): Worker[] {
+    return [...this.#core.workers.values()];
+  }
+
+  /** A running worker, or one of the last 16 to finish. */
+  worker(id: string): Worker | undefined {
+    return this.#core.findWorker(id);
+  }
+
+  /** A fresh exchange under the root. It inherits no earlier interrupt. */
+  scope(): Exchange {
+    return this.#core.openExchange();
+  }
+
+  /** A copy of the state, with its own queue and root. It closes with `scope`, or else with this shell. */
+  fork(options: { readonly scope?: Exchange } = {}): Shell {
+    knownKeys('fork', options, ['scope']);
+    return new Shell(this.#core.fork(options.scope));
+  }
+
+  /** Hears every later event of this shell's family: the trunk and all its forks. Gives what unsubscribes. */
+  subscribe(listener: Listener): () => void {
+    if (typeof listener !== 'function') refuse('listener', 'a function', listener);
+    return this.#core.engine.subscribe(listener);
+  }
+
+  /** The family's latest 1,024 events. */
+  recentEvents(): JournalEntry[] {
+    return this.#core.engine.journal.recent();
+  }
+
+  /** Ctrl-C or Esc: stops the turns and exchanges that exist now. Workers and later turns are spared. */
+  interrupt(): void {
+    this.#core.engine.dispatch({ type: 'shell.interrupted', id: this.#core.id });
+  }
+
+  /** Stops everything with SIGTERM, then SIGKILL after the grace. Resolves once all is dead. */
+  close(): Promise<void> {
+    return this.#core.cancelRoot('explicit');
+  }
+
+  /** Ctrl-\: kills everything at once, and closes. */
+  abort(): Promise<void> {
+    return this.#core.cancelRoot('rootAbort');
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}
+
+/**
+ * Evaluates one turn under a frame. `shell.run` and every host go through this.
+ *
+ * @example
+ * await evalTurn(shell, 'make', { io: { regime: 'inherit' }, hooks: { postExec: ({ status }) => log(status) } });
+ */
+export async function evalTurn(shell: Shell, source: string | Uint8Array, frame: Frame): Promise<TurnOutcome> {
+  return submitTurn(coreOf(shell), source, frame);
+}
+
+/**
+ * Routes SIGINT to `interrupt`, SIGQUIT to `abort`, and SIGTERM and SIGHUP to `close`, until the
+ * result is called or the shell has closed.
+ *
+ * @example
+ * const detach = attachSignals(shell);
+ */
+export function attachSignals(shell: Shell): (() => void) & Disposable {
+  const { id, engine, isFork, closed } = coreOf(shell);
+  if (isFork) throw new Error('a fork cannot face signals; attach its trunk, and bind the fork to an exchange');
+  const free = claimSignals((signal) => engine.dispatch({ type: 'signal.received', signal }));
+  if (!free) throw new Error('a shell already faces signals; detach or close it first');
+  let attached = true;
+  const detach = (): void => {
+    if (attached) engine.dispatch({ type: 'signals.detached', id });
+    attached = false;
+    free();
+  };
+  engine.dispatch({ type: 'signals.attached', id });
+  void closed.then(detach);
+  return Object.assign(detach, { [Symbol.dispose]: detach });
+}

@@ -1,0 +1,226 @@
+import { BoundedBuffer } from '../effects/output/bounded-buffer.ts';
+import type { Stream } from '../effects/output/pump.ts';
+import type { Source } from '../languages/port.ts';
+import type { ScopeCommand, TaskCommand } from '../machines/commands.ts';
+import type { Hook } from '../machines/events.ts';
+import type { Id } from '../machines/ids.ts';
+import { strongest } from '../machines/scope/cause.ts';
+import type { Core, Place } from './core.ts';
+import type { Performer } from './engine.ts';
+import {
+  type CaptureOptions,
+  captureFrame,
+  checkFrame,
+  type Frame,
+  type HookContext,
+  isHostStdin,
+  sourceOf,
+} from './frame.ts';
+import { duration } from './options.ts';
+import { callSafely, endingOf, resultOf, statusOf, type Turn, type TurnOutcome, threw } from './outcome.ts';
+import { labelOf, Task } from './task.ts';
+import { causeOf, onAbort, Token } from './token.ts';
+import { Worker } from './worker.ts';
+
+/** The one evaluator. It submits a turn to the machines, and then only does as they command. */
+export async function submitTurn(
+  core: Core,
+  source: string | Uint8Array,
+  frame: Frame,
+  caller?: Place,
+): Promise<TurnOutcome> {
+  checkFrame(frame);
+  const checked = sourceOf(source, frame.script);
+  const place = caller ?? core.placeUnder(frame.scope);
+  return new Promise((settle) => new TurnPerformer(core, checked, frame, settle).submit(place));
+}
+
+export function plainTurn(outcome: TurnOutcome): Turn {
+  if (outcome.kind !== 'runtime') return outcome;
+  const { result: _result, evalStatus: _evalStatus, singleCommand: _singleCommand, ...turn } = outcome;
+  return turn;
+}
+
+class TurnPerformer implements Performer {
+  readonly #id: Id;
+  readonly #core: Core;
+  readonly #source: Source;
+  readonly #frame: Frame;
+  readonly #capture: CaptureOptions;
+  readonly #settle: (outcome: TurnOutcome) => void;
+  readonly #task: Task;
+  readonly #token = new Token();
+  readonly #buffers: Record<Stream, BoundedBuffer>;
+  readonly #label: string;
+  #startCwd = '';
+  #heir: Worker | undefined;
+  #outcome: TurnOutcome | undefined;
+  #onOutputThrew = false;
+  #unfollow: (() => void) | undefined;
+
+  constructor(core: Core, source: Source, frame: Frame, settle: (outcome: TurnOutcome) => void) {
+    const { engine } = core;
+    const { maxOutputBytes } = engine.settings;
+    this.#id = engine.mint('turn');
+    this.#core = core;
+    this.#source = source;
+    this.#frame = frame;
+    this.#settle = settle;
+    this.#label = labelOf(source);
+    this.#buffers = { stdout: new BoundedBuffer(maxOutputBytes), stderr: new BoundedBuffer(maxOutputBytes) };
+
+    const inherits = frame.io.regime === 'inherit';
+    this.#capture = inherits ? { stdin: { from: 'host' } } : frame.io;
+    const { stdin, mergeStderr = false } = this.#capture;
+    this.#task = new Task(engine, {
+      id: this.#id,
+      source,
+      foreground: true,
+      // Tools such as ripgrep read stdin whenever it is a pipe, so empty means /dev/null.
+      stdin: isHostStdin(stdin) ? 'inherit' : stdin === undefined ? 'null' : 'pipe',
+      output: inherits ? 'inherit' : 'pipe',
+      mergeStderr,
+      sink: (stream, bytes) => this.#onOutput(mergeStderr ? 'stdout' : stream, bytes),
+    });
+    if (typeof stdin === 'string' || stdin instanceof Uint8Array) this.#task.feed.write(stdin);
+    this.#task.feed.end();
+  }
+
+  submit({ parent, cause }: Place): void {
+    const id = this.#id;
+    const { engine } = this.#core;
+    const { signal, hooks, timeoutMs, workerLifetimeMs } = this.#frame;
+    engine.performers.set(id, this);
+    this.#unfollow =
+      signal &&
+      onAbort(signal, () => engine.dispatch({ type: 'scope.cancelled', id, cause: causeOf(signal) ?? 'explicit' }));
+    engine.dispatch({
+      type: 'turn.submitted',
+      id,
+      shell: this.#core.id,
+      parent,
+      cause: strongest(cause, causeOf(signal)),
+      label: this.#label,
+      hooks: hooks !== undefined,
+      timeoutMs: duration('timeoutMs', timeoutMs),
+      yieldAfterMs: duration('yieldAfterMs', this.#capture.yieldAfterMs),
+      workerLifetimeMs: duration('workerLifetimeMs', workerLifetimeMs),
+    });
+  }
+
+  perform(command: TaskCommand | ScopeCommand): void {
+    const { engine, session, isFork } = this.#core;
+    const task = this.#task;
+    switch (command.type) {
+      case 'announce':
+        if (task.foreground) task.cancel();
+        this.#token.raise(command.cause);
+        break;
+      case 'compile':
+        this.#startCwd = session.cwd;
+        task.terminal = this.#frame.io.regime === 'inherit' && !isFork && engine.settings.backend.ownsTerminal();
+        void task.compile(session);
+        break;
+      case 'evaluate':
+        void task.evaluate();
+        break;
+      case 'runHook':
+        void this.#runHook(command.hook);
+        break;
+      case 'handOver':
+        this.#heir = new Worker(this.#core, command.heir, this.#label, task, !command.evaluating);
+        break;
+      case 'collect':
+        this.#outcome = this.#collect(command);
+        engine.dispatch({ type: 'turn.collected', id: this.#id });
+        break;
+      case 'settle':
+        this.#finish(this.#outcome as TurnOutcome);
+        break;
+    }
+  }
+
+  #onOutput(stream: Stream, bytes: Buffer): void {
+    this.#buffers[stream].write(bytes);
+    const { onOutput } = this.#capture;
+    if (!onOutput) return;
+    callSafely(
+      () => onOutput(bytes.toString(), stream),
+      (error) => {
+        if (!this.#onOutputThrew) this.#task.diagnostics.push(threw('onOutput', error));
+        this.#onOutputThrew = true;
+      },
+    );
+  }
+
+  #collect(verdict: Extract<TaskCommand, { type: 'collect' }>): TurnOutcome {
+    const { kind } = verdict;
+    const task = this.#task;
+    const evaluation = kind === 'runtime' ? task.evaluation : undefined;
+    const problem = evaluation?.install?.();
+    if (problem) task.diagnostics.push(problem);
+    if (!this.#heir) task.pump.end();
+
+    const [stdout, stderr] = [this.#buffers.stdout.read(), this.#buffers.stderr.read()];
+    const result = resultOf(verdict.cause, evaluation);
+    const turn = {
+      kind,
+      ...endingOf(kind, verdict, evaluation, [...task.diagnostics]),
+      stdout: stdout.text,
+      stderr: stderr.text,
+      omittedBytes: stdout.omittedBytes + stderr.omittedBytes,
+      value: result?.type === 'ok' ? result.value : null,
+      cwd: this.#core.session.cwd,
+      workers: this.#heir ? [this.#heir.info()] : [],
+    };
+    if (kind !== 'runtime' || !result) return turn as TurnOutcome;
+    const singleCommand = task.compiled?.kind === 'program' && task.compiled.singleCommand;
+    return { ...turn, result, evalStatus: statusOf(result), singleCommand } as TurnOutcome;
+  }
+
+  #finish(outcome: TurnOutcome): void {
+    const { engine } = this.#core;
+    engine.performers.delete(this.#id);
+    this.#unfollow?.();
+    if (!this.#heir) this.#task.end();
+    engine.journal.flush();
+    this.#settle({ ...outcome, diagnostics: [...this.#task.diagnostics.splice(0), ...engine.takeWarnings()] });
+  }
+
+  /** A nested turn ends before the callback counts as returned, awaited or not. */
+  async #runHook(hook: Hook): Promise<void> {
+    const nested: Promise<unknown>[] = [];
+    let open = true;
+    const evalTurn: HookContext['evalTurn'] = (source, frame) => {
+      if (!open) return Promise.reject(new Error('a nested turn must be started before its callback returns'));
+      const turn = submitTurn(this.#core, source, frame, { parent: this.#id, cause: this.#token.cause });
+      nested.push(turn);
+      return turn;
+    };
+    const context: HookContext = {
+      source: this.#source.bytes.toString(),
+      signal: this.#token.signal,
+      evalTurn,
+      run: async (source, options = {}) => plainTurn(await evalTurn(source, captureFrame(options))),
+    };
+    const call = async (name: string, callback: () => unknown): Promise<void> => {
+      try {
+        await callback();
+      } catch (error) {
+        this.#task.diagnostics.push(threw(name, error));
+      }
+      while (nested.length > 0) await Promise.allSettled(nested.splice(0));
+    };
+
+    const { hooks } = this.#frame;
+    const outcome = this.#outcome as TurnOutcome;
+    if (hook === 'preExec') await call('preExec', () => hooks?.preExec?.(context));
+    else {
+      const change = { from: this.#startCwd, to: outcome.cwd };
+      if (change.from !== change.to) await call('chpwd', () => hooks?.chpwd?.(change, context));
+      await call('postExec', () => hooks?.postExec?.(outcome, context));
+    }
+    open = false;
+    this.#core.engine.dispatch({ type: 'turn.hookReturned', id: this.#id, hook });
+  }
+}

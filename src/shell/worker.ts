@@ -1,0 +1,196 @@
+import { BoundedBuffer, type Excerpt } from '../effects/output/bounded-buffer.ts';
+import { LONGEST_TIMER_MS } from '../effects/reaper.ts';
+import type { ScopeCommand, TaskCommand } from '../machines/commands.ts';
+import type { Id } from '../machines/ids.ts';
+import type { Core } from './core.ts';
+import { abortSignal, bytesOrText, duration, integerUpTo, knownKeys, refuse } from './options.ts';
+import { type Ending, endingOf, type WorkerInfo } from './outcome.ts';
+import type { Task } from './task.ts';
+import { onAbort } from './token.ts';
+
+/** A worker as it is now. `status` is null while it runs, and for leftovers, whose statuses nobody sees. */
+export interface WorkerStatus extends WorkerInfo, Ending {
+  readonly state: 'running' | 'finished' | 'disowned';
+  readonly done: boolean;
+}
+
+export interface WaitOptions {
+  /** Ends the wait once the output holds this. Output from before the call counts. */
+  readonly until?: RegExp | string;
+  readonly timeoutMs?: number;
+  readonly signal?: AbortSignal;
+}
+
+export interface WaitResult extends WorkerStatus {
+  readonly reason: 'matched' | 'done' | 'timeout' | 'aborted';
+  /** The text that `until` matched. */
+  readonly match: string | null;
+}
+
+/** A match may span writes, as long as it starts within this much of the earlier output. */
+const MATCH_WINDOW = 8192;
+
+const NO_VERDICT = { cause: null, unstoppable: [] };
+
+/** Searches a stream that arrives in pieces, without searching all of it again for each. */
+function matcher(until: RegExp | string): (text: string) => string | null {
+  const pattern = typeof until === 'string' ? until : new RegExp(until.source, until.flags.replace(/[gy]/g, ''));
+  let window = '';
+  return (text) => {
+    window += text;
+    const match = typeof pattern === 'string' ? (window.includes(pattern) ? pattern : null) : pattern.exec(window)?.[0];
+    if (window.length > 2 * MATCH_WINDOW) {
+      const lineStart = window.lastIndexOf('\n', window.length - MATCH_WINDOW);
+      window = window.slice(Math.max(lineStart, window.length - 2 * MATCH_WINDOW));
+    }
+    return match ?? null;
+  };
+}
+
+/**
+ * Work under the shell's durable root, which no foreground cancel reaches.
+ *
+ * @example
+ * const server = shell.spawn('npm run dev');
+ * await server.wait({ until: /listening/, timeoutMs: 30_000 });
+ * await server.cancel();
+ */
+export class Worker {
+  readonly id: Id;
+  readonly name: string;
+  readonly #core: Core;
+  readonly #task: Task;
+  readonly #output: BoundedBuffer;
+  /** Hears each piece of output, and null at the end. */
+  readonly #watchers = new Set<(bytes: Buffer | null) => void>();
+  /** It only holds what a finished turn left behind, so that turn's status is not its own. */
+  readonly #leftovers: boolean;
+  #final: WorkerStatus | undefined;
+
+  /** @internal */
+  constructor(core: Core, id: Id, name: string, task: Task, leftovers: boolean) {
+    this.id = id;
+    this.name = name;
+    this.#core = core;
+    this.#task = task;
+    this.#leftovers = leftovers;
+    this.#output = new BoundedBuffer(core.engine.settings.maxOutputBytes);
+    task.foreground = false;
+    task.pump.sink = (_, bytes) => {
+      this.#output.write(bytes);
+      for (const watcher of this.#watchers) watcher(bytes);
+    };
+    core.engine.performers.set(id, { perform: (command) => this.#perform(command) });
+    core.workers.set(id, this);
+  }
+
+  /** @internal */
+  info(): WorkerInfo {
+    return { id: this.id, name: this.name, processes: this.#core.engine.processesOf(this.id) };
+  }
+
+  poll(): WorkerStatus {
+    return (
+      this.#final ?? {
+        ...this.info(),
+        state: 'running',
+        done: false,
+        ...endingOf('runtime', NO_VERDICT, undefined, []),
+      }
+    );
+  }
+
+  /** Both streams, interleaved, from `cursor` onwards. Pass the result's cursor to read on. */
+  read(cursor = 0): Excerpt {
+    return this.#output.read(integerUpTo('cursor', cursor, Number.MAX_SAFE_INTEGER));
+  }
+
+  /** Writes to its stdin. Gives false when that is closed, as it always is for a worker that a turn left. */
+  write(data: string | Uint8Array): boolean {
+    bytesOrText('data', data);
+    if (this.#task.feed.ended) return false;
+    this.#task.feed.write(data);
+    return true;
+  }
+
+  closeStdin(): void {
+    this.#task.feed.end();
+  }
+
+  /** Waits for it to end, or for `until`. Giving up the wait spares the worker. */
+  async wait(options: WaitOptions = {}): Promise<WaitResult> {
+    knownKeys('wait', options, ['until', 'timeoutMs', 'signal']);
+    const { until, signal } = options;
+    const giveUpAt = performance.now() + (duration('timeoutMs', options.timeoutMs) ?? Infinity);
+    abortSignal(signal);
+    if (until !== undefined && typeof until !== 'string' && !(until instanceof RegExp)) {
+      refuse('until', 'a RegExp or a string', until);
+    }
+    const find = until === undefined ? undefined : matcher(until);
+
+    return new Promise((resolve) => {
+      let timer: NodeJS.Timeout | undefined;
+      const end = (reason: WaitResult['reason'], match: string | null = null): void => {
+        this.#watchers.delete(watcher);
+        clearTimeout(timer);
+        unfollow?.();
+        resolve({ ...this.poll(), reason, match });
+      };
+      const search = (text: string): boolean => {
+        const match = find?.(text) ?? null;
+        if (match !== null) end('matched', match);
+        return match !== null;
+      };
+      const watcher = (bytes: Buffer | null): unknown => (bytes ? find && search(bytes.toString()) : end('done'));
+      const tick = (): void => {
+        const leftMs = giveUpAt - performance.now();
+        if (leftMs <= 0) end('timeout');
+        else if (leftMs < Infinity) timer = setTimeout(tick, Math.min(leftMs, LONGEST_TIMER_MS));
+      };
+      const unfollow = signal && onAbort(signal, () => end('aborted'));
+      this.#watchers.add(watcher);
+
+      if (find && search(this.read().text)) return;
+      if (this.#final) end('done');
+      else if (signal?.aborted) end('aborted');
+      else tick();
+    });
+  }
+
+  /** Cancels it with Explicit, and resolves once its processes are dead. */
+  async cancel(): Promise<WorkerStatus> {
+    if (!this.#final) this.#core.engine.dispatch({ type: 'scope.cancelled', id: this.id, cause: 'explicit' });
+    await this.wait();
+    return this.poll();
+  }
+
+  /** Lets it outlive the shell and the host, which may exit once this resolves. Its later output is dropped. */
+  async disown(): Promise<void> {
+    if (!this.#final) this.#core.engine.dispatch({ type: 'worker.disowned', id: this.id });
+    await this.wait();
+    await this.#core.engine.supervisor.tidy();
+  }
+
+  #perform(command: TaskCommand | ScopeCommand): void {
+    if (command.type === 'compile') void this.#task.compile(this.#core.session);
+    else if (command.type === 'evaluate') void this.#task.evaluate();
+    else if (command.type === 'announce') this.#task.cancel();
+    else if (command.type === 'finishWorker') this.#finish(command);
+  }
+
+  #finish(verdict: Extract<TaskCommand, { type: 'finishWorker' }>): void {
+    const task = this.#task;
+    const kind = task.compiled?.kind === 'static' && !verdict.cause ? 'static' : 'runtime';
+    const ending = this.#leftovers
+      ? endingOf(kind, verdict, undefined, [])
+      : endingOf(kind, verdict, task.evaluation, task.diagnostics);
+    task.pump.end();
+    // A disowned bash may still need its files. They go with the temporary folder.
+    if (verdict.disowned) task.feed.end();
+    else task.end();
+    this.#final = { ...this.info(), state: verdict.disowned ? 'disowned' : 'finished', done: true, ...ending };
+    this.#core.engine.performers.delete(this.id);
+    this.#core.retire(this);
+    for (const watcher of this.#watchers) watcher(null);
+  }
+}

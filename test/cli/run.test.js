@@ -1,0 +1,153 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { CLI, cli, launch } from '../support/hosts.js';
+import { isAlive, isLinux, pidsIn, SLEEPER, tempDir } from '../support/shells.js';
+import { hasTmux, terminal } from '../support/terminal.js';
+
+const run = (args, options) => cli(['run', ...args], options).ended;
+
+function withScript(content) {
+  const cwd = tempDir();
+  writeFileSync(`${cwd}/job.sh`, content);
+  return { cwd };
+}
+
+test('a file runs under its own name, with its arguments, stdin and status', async () => {
+  const place = withScript('echo "$0 ${BASH_SOURCE[0]} $*"; cat; echo err >&2; exit 7');
+  expect(await run(['job.sh', '--json', 'b'], { ...place, input: 'in' })).toMatchObject({
+    status: 7,
+    stdout: 'job.sh job.sh --json b\nin',
+    stderr: 'err\n',
+  });
+});
+
+test('a source comes from -c, stdin or a pipe', async () => {
+  expect((await run(['-c', 'echo $1', 'one'])).stdout).toBe('one\n');
+  expect((await run(['-', 'two'], { input: 'echo $1' })).stdout).toBe('two\n');
+  const piped = launch(['bash', '-c', '"$0" "$1" run /dev/stdin three < <(echo "echo \\$1")', process.execPath, CLI]);
+  expect((await piped.ended).stdout).toBe('three\n');
+});
+
+test.each(['0.5', '500ms', '0.00833m'])('--timeout %s exits with 124, and keeps the output', async (timeout) => {
+  const { status, stdout, stderr } = await run(['--timeout', timeout, '-c', SLEEPER]);
+  expect({ status, stderr }).toEqual({ status: 124, stderr: 'turnscope: timed out after 0.5 s\n' });
+  expect(pidsIn(stdout).map(isAlive)).toEqual([false]);
+});
+
+test.each([
+  ['SIGINT', 130],
+  ['SIGQUIT', 131],
+  ['SIGTERM', 143],
+  ['SIGHUP', 129],
+])('output is live, and %s stops the tree and exits with %d', async (signal, status) => {
+  const running = cli(['run', '--grace', '10ms', '-c', `trap '' INT TERM; ${SLEEPER}`]);
+  await running.until('ready');
+  running.child.kill(signal);
+  expect((await running.ended).status).toBe(status);
+  expect(pidsIn(running.printed.stdout).map(isAlive)).toEqual([false]);
+});
+
+test('leftover workers are stopped and named', async () => {
+  const { status, stdout, stderr } = await run(['-c', 'sleep 30 & echo pid $! # \x1b[2J']);
+  expect(status).toBe(0);
+  expect(stderr).toMatch(
+    /^turnscope: stopped a leftover worker: \w+ \(pid \d+\), from sleep 30 & echo pid \$! # \[2J\n$/,
+  );
+  expect(pidsIn(stderr)).toEqual(pidsIn(stdout));
+  expect(pidsIn(stdout).map(isAlive)).toEqual([false]);
+});
+
+test('--json prints the outcome alone, and --journal the events', async () => {
+  const cwd = tempDir();
+  const { status, stdout } = await run(['--json', '--journal', 'j', '-c', 'cat; exit 3'], { cwd, input: 'in' });
+  expect(status).toBe(3);
+  expect(JSON.parse(stdout)).toMatchObject({ kind: 'runtime', status: 3, stdout: 'in', cwd });
+  expect(readFileSync(`${cwd}/j`, 'utf8')).toContain('"type":"child.exited"');
+});
+
+test('a syntax error is shown with its line, as text, and nothing runs', async () => {
+  expect(await run(['job.sh'], withScript('echo ran\n) \x1b[2J'))).toMatchObject({
+    status: 1,
+    stdout: '',
+    stderr: "turnscope: job.sh:2: syntax error near unexpected token `)'\n  2 | ) \\x1b[2J\n",
+  });
+});
+
+test.each([
+  ['echo a\r\necho b\r\n', 'CRLF'],
+  ['echo a\recho b\r', 'CR line endings'],
+  ['\uFEFFecho a\n', 'byte order mark'],
+  [Buffer.from('\uFEFFecho a\n', 'utf16le'), 'UTF-16'],
+])('a file saved as %j is refused with the cause', async (content, cause) => {
+  expect(await run(['job.sh'], withScript(content))).toMatchObject({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringContaining(cause),
+  });
+});
+
+test.each([
+  [['missing.sh'], 127, 'missing.sh: no such file or directory'],
+  [['.'], 126, 'directory'],
+  [[], 2, 'give a FILE'],
+  [['--timeout', '-1', '-c', ':'], 2, "argument '-1' is invalid"],
+  [['--grace', 'soon', '-c', ':'], 2, "argument 'soon' is invalid"],
+  [['--nope'], 2, "unknown option '--nope'"],
+  [['--journal', '/no/such/j', '-c', ':'], 2, 'cannot open the journal'],
+])('run %j exits with %d and names the cause', async (args, status, cause) => {
+  expect(await run(args)).toMatchObject({ status, stderr: expect.stringContaining(cause) });
+});
+
+test('doctor tries each guarantee, and says why one fails', async () => {
+  const healthy = await cli(['doctor']).ended;
+  expect(healthy.status).toBe(0);
+  expect(healthy.stdout).toContain('yes  nothing outlives a host that is killed');
+  const broken = await cli(['doctor'], { env: { PATH: '/nowhere' } }).ended;
+  expect(broken).toMatchObject({ status: 1, stdout: expect.stringContaining('bash was not found on PATH') });
+});
+
+test('the demo shows what it claims', async () => {
+  const { stdout } = await launch([process.execPath, 'examples/demo.mjs'], { cwd: process.cwd() }).ended;
+  expect(stdout).toMatch(
+    /is alive.*cause: deadline.*half-way.*is gone.*spared: pid \d+ is alive.*close: pid \d+ is gone/s,
+  );
+});
+
+describe.runIf(hasTmux && isLinux)('in a terminal', () => {
+  async function running(source, flags = '') {
+    const screen = await terminal({ SOURCE: source });
+    screen.type(`"${process.execPath}" "${CLI}" run ${flags} -c "$SOURCE"; echo "status $?"`);
+    await screen.until('ready');
+    return screen;
+  }
+
+  test('the script can prompt on /dev/tty, and Ctrl-Z does not wedge it', async () => {
+    const screen = await running('echo ready; read -r name </dev/tty; echo "hello $name"');
+    screen.press('C-z');
+    screen.type('world');
+    await screen.until(/hello world\nstatus 0/);
+  });
+
+  test("the terminal's Ctrl-C interrupts the turn, and is not sent again", async () => {
+    const screen = await running(`set -m; sleep 30 & set +m; echo pid $!; ${SLEEPER}; echo later`, '--journal j');
+    screen.press('C-c');
+    await screen.until('status 130');
+    expect(screen.screen()).not.toMatch(/later|leftover/);
+    expect(pidsIn(screen.screen()).map(isAlive)).toEqual([false, false]);
+    expect(readFileSync(`${screen.cwd}/j`, 'utf8')).not.toContain('signal.received');
+  });
+
+  test('a program that handles Ctrl-C carries on', async () => {
+    const screen = await running(`sh -c 'trap "echo caught; exit" INT; echo ready; while :; do :; done'; echo later`);
+    screen.press('C-c');
+    await screen.until(/caught\nlater\nstatus 0/);
+  });
+
+  test("the terminal's modes come back after a timeout", async () => {
+    const screen = await terminal();
+    screen.type(
+      `a=$(stty -g); "${process.execPath}" "${CLI}" run --timeout 1 -c 'stty raw; sleep 30'; [ $a = $(stty -g) ] && echo same-$?`,
+    );
+    await screen.until('same-0');
+  });
+});

@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { parsePs } from '../../src/effects/processes/ps-table.ts';
+import { Tree } from '../../src/effects/processes/tree.ts';
+
+const MARK = '123456789000000001';
+const line = (pid, parent, group, { state = 'S', born = '10:00:00', env = '' } = {}) =>
+  `${pid} ${parent} ${group} ${state} Sat Jan  2 ${born} 2027     /bin/sleep 30 ${env}`;
+
+function tree() {
+  const subject = new Tree(undefined, 100, { mark: MARK, pipeLinks: [] });
+  const look = (...lines) =>
+    subject
+      .absorb(parsePs(lines.join('\n')))
+      .members.map(({ pid }) => pid)
+      .sort();
+  return { subject, look };
+}
+
+test("a listing in macOS's format gives the group, descendants and marked orphans, and no zombie or stranger", () => {
+  const found = tree().look(
+    line(100, 50, 100, { state: 'Ss' }),
+    line(101, 1, 100, { state: 'U' }),
+    line(102, 100, 102),
+    line(103, 102, 103),
+    line(104, 1, 104, { env: `TURNSCOPE_MARKS=:${MARK}:` }),
+    line(105, 100, 100, { state: 'Z+' }),
+    line(106, 1, 106, { env: 'TURNSCOPE_MARKS=:123456789000000002:' }),
+  );
+  expect(found).toEqual([101, 102, 103, 104]);
+});
+
+test("a later process that gets a member's pid, or the leader's group id, is not ours", () => {
+  const { subject, look } = tree();
+  subject.leaderReaped();
+  expect(look(line(101, 1, 100))).toEqual([101]);
+  const born = '11:00:00';
+  expect(look(line(101, 1, 101, { born }), line(100, 1, 100, { born }), line(107, 100, 100, { born }))).toEqual([]);
+  expect(subject.pinned).toBe(false);
+});

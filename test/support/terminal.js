@@ -1,0 +1,26 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { expect, onTestFinished } from 'vitest';
+import { tempDir } from './shells.js';
+
+export const hasTmux = spawnSync('tmux', ['-V']).status === 0;
+
+/** An interactive bash in a real terminal, on a tmux server of its own. */
+export async function terminal(env = {}) {
+  const cwd = tempDir();
+  const tmux = (...args) =>
+    execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', `${cwd}/.tmux`, ...args], { cwd, encoding: 'utf8' });
+  const settings = Object.entries({ PS1: 'outer$ ', HISTFILE: '', ...env }).map((entry) => entry.join('='));
+  tmux('new-session', '-d', '-x', '200', '-y', '50', 'env', ...settings, 'bash', '--norc');
+  onTestFinished(() => void tmux('kill-server'));
+  const screen = () => tmux('capture-pane', '-p', '-J').trimEnd();
+  const session = {
+    cwd,
+    screen,
+    tmux,
+    press: (...keys) => tmux('send-keys', ...keys),
+    type: (line) => tmux('send-keys', '-l', '--', `${line}\r`),
+    until: (pattern) => expect.poll(screen).toMatch(pattern),
+  };
+  await session.until('outer$');
+  return session;
+}
