@@ -1,8 +1,39 @@
-import { lstatSync, mkdtempSync, readFileSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, lstatSync, mkdtempSync, openSync, readFileSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { atExit } from './at-exit.ts';
 import { failure } from './errors.ts';
+
+class ScratchFile {
+  readonly #place: string;
+  #fd: number | undefined;
+
+  constructor(path: string, place: string) {
+    this.#place = place;
+    this.#fd = this.#use(() => openSync(path, 'w+', 0o600));
+  }
+
+  append(content: string | Uint8Array): void {
+    this.#use((fd) => writeFileSync(fd, content));
+  }
+
+  read(): Buffer {
+    return this.#use((fd) => readFileSync(fd));
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd);
+    this.#fd = undefined;
+  }
+
+  #use<Result>(action: (fd: number) => Result): Result {
+    try {
+      return action(this.#fd as number);
+    } catch (error) {
+      throw failure(`cannot write a temporary file in ${this.#place}`, error);
+    }
+  }
+}
 
 /** A private temporary folder, made on first use and made again if something removes it. */
 export class Scratch {
@@ -29,25 +60,24 @@ export class Scratch {
   }
 
   has(path: string): boolean {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+    return existsSync(path);
   }
 
   /** Writes all of a new file, or leaves none. */
   write(path: string, content: string | Uint8Array): void {
+    const file = this.create(path);
     try {
-      writeFileSync(path, content, { mode: 0o600 });
+      file.append(content);
     } catch (error) {
       this.remove(path);
-      throw failure(`cannot write a temporary file in ${dirname(this.prefix)}`, error);
+      throw error;
+    } finally {
+      file.close();
     }
   }
 
-  read(path: string): Buffer {
-    try {
-      return readFileSync(path);
-    } catch (error) {
-      throw failure(`cannot read a temporary file in ${dirname(this.prefix)}`, error);
-    }
+  create(path: string): ScratchFile {
+    return new ScratchFile(path, dirname(this.prefix));
   }
 
   remove(path: string): void {

@@ -89,8 +89,15 @@ export interface ScratchFiles {
   directory(): string;
   has(path: string): boolean;
   write(path: string, content: string | Uint8Array): void;
-  read(path: string): Buffer;
+  /** Makes a file now, so that using it later costs one system call. */
+  create(path: string): ScratchFile;
   remove(path: string): void;
+}
+
+export interface ScratchFile {
+  append(content: Uint8Array): void;
+  read(): Buffer;
+  close(): void;
 }
 
 export interface SystemPort {

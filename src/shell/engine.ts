@@ -6,7 +6,7 @@ import { Reaper } from '../effects/reaper.ts';
 import type { Diagnostic } from '../languages/port.ts';
 import { survivors } from '../machines/child/context.ts';
 import type { Command, ScopeCommand, TaskCommand } from '../machines/commands.ts';
-import type { EngineEvent, ProcessInfo, UntimedEvent } from '../machines/events.ts';
+import type { ProcessInfo, UntimedEvent } from '../machines/events.ts';
 import { type Id, type IdKind, makeId } from '../machines/ids.ts';
 import { childrenOf } from '../machines/ownership.ts';
 import { type EngineState, find, initialState } from '../machines/session/state.ts';
@@ -38,7 +38,7 @@ export class Engine {
   readonly #listeners = new Set<Listener>();
   readonly #startedAt = performance.now();
   #state: EngineState;
-  #mailbox: EngineEvent[] = [];
+  #mailbox: JournalEntry[] = [];
   #busy = false;
   #seq = 0;
   #serial = 0;
@@ -86,7 +86,7 @@ export class Engine {
 
   /** Events run to completion, in order. One sent from within another waits for it. */
   dispatch(event: UntimedEvent): void {
-    this.#mailbox.push({ ...event, at: this.#now() });
+    this.#mailbox.push({ seq: ++this.#seq, at: this.#now(), ...event });
     if (this.#busy) return;
     this.#busy = true;
     try {
@@ -107,9 +107,8 @@ export class Engine {
     return Math.round((performance.now() - this.#startedAt) * 1000) / 1000;
   }
 
-  #process(event: EngineEvent): void {
-    const entry = { seq: ++this.#seq, ...event };
-    const [state, commands] = step(this.#state, event);
+  #process(entry: JournalEntry): void {
+    const [state, commands] = step(this.#state, entry);
     this.#state = state;
     this.journal.append(entry);
     for (const listener of this.#listeners) listener(entry, commands);

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurnOfLoop, setTimeout as sleep } from 'node:timers/promises';
 import type { ChildCommand } from '../../machines/commands.ts';
 import type { EffectEvent, Exit } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
@@ -164,7 +164,8 @@ export class Supervised {
   #dispose(): void {
     this.#surveyor?.stop();
     this.#launch.observer = undefined;
-    if (this.#surveyor) this.#launch.close();
+    // Closing wakes the guardian, which can wait until the caller has its result.
+    if (this.#surveyor) this.#supervision.closeAfter(nextTurnOfLoop().then(() => this.#launch.close()));
     else void this.#launch.discard();
   }
 

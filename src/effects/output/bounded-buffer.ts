@@ -42,6 +42,7 @@ export class BoundedBuffer {
   /** All that is kept from byte `from` of the stream onwards. */
   read(from = 0): Excerpt {
     const cursor = this.#total;
+    if (from >= cursor) return { text: '', cursor, omittedBytes: 0 };
     const head = this.#head.subarray(from, Math.min(cursor, this.#headLimit));
     const wantedTail = Math.max(cursor - Math.max(from, this.#headLimit), 0);
     if (wantedTail === 0) return { text: head.toString(), cursor, omittedBytes: 0 };

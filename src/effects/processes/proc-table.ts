@@ -100,7 +100,7 @@ export function createProcTable(): ProcessTable {
           probe(issuedBetween(seenPid, lastPid));
           seenPid = lastPid;
         }
-        mark = { pid: seenPid, forks: counter.forks(1000), at: performance.now() };
+        mark = { pid: seenPid, forks: counter.forks(Infinity), at: performance.now() };
 
         const isOrphan = ({ parent }: ProcessRow): boolean =>
           lineage.has(parent) || (!rows.has(parent) && !readRow(parent));

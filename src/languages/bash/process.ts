@@ -1,13 +1,17 @@
-import { type Prepared, type RunningChild, type Source, type SystemPort, type TaskPort, TurnError } from '../port.ts';
+import { type Prepared, type RunningChild, type ScratchFile, type Source, type SystemPort, type TaskPort, TurnError } from '../port.ts';
 import { defineHooks, mayCallTrap } from './hooks.ts';
 import prelude from './prelude.sh?raw';
 import { quote, toBytes } from './quote.ts';
 import { parseReport, type Report } from './report.ts';
 import save from './save.sh?raw';
+import uncover from './uncover.sh?raw';
 import type { Baseline, BashState } from './state.ts';
 import trap from './trap.sh?raw';
 
-const SCRIPTS = { 'prelude.sh': prelude, 'save.sh': save, 'trap.sh': trap };
+/** bash parses these at every turn, comments included. */
+const SCRIPTS = Object.entries({ prelude, save, trap, uncover }).map(
+  ([name, text]) => [`${name}.sh`, text.replace(/^ *(?:#.*)?\n|^ +/gm, '')] as const,
+);
 const NOT_FOUND = 127;
 const CANNOT_START = 126;
 
@@ -30,15 +34,19 @@ export class BashProcess {
   readonly #system: SystemPort;
   readonly #directory: string;
   readonly #files: string;
+  readonly #terminal: boolean;
   #child: RunningChild | undefined;
+  #source: ScratchFile | undefined;
+  #report: ScratchFile | undefined;
 
   constructor(system: SystemPort, baseline: Baseline, task: TaskPort, script?: Pick<Source, 'path' | 'args'>) {
     const path = system.findProgram('bash', baseline.env.PATH);
     if (!path) throw new TurnError(NOT_FOUND, `bash was not found on PATH (${baseline.env.PATH ?? 'unset'})`);
     this.#system = system;
+    this.#terminal = task.terminal;
     this.#directory = system.scratch.directory();
     this.#files = `${this.#directory}/${++serial}`;
-    for (const [name, text] of Object.entries(SCRIPTS)) {
+    for (const [name, text] of SCRIPTS) {
       const file = `${this.#directory}/${name}`;
       if (!system.scratch.has(file)) system.scratch.write(file, text);
     }
@@ -54,34 +62,40 @@ export class BashProcess {
 
   /** False once a cleaner, or a command, has removed the files that it counts on. */
   get intact(): boolean {
-    const needed = this.state ? `${this.#files}.state` : `${this.#directory}/prelude.sh`;
-    return this.#system.scratch.has(needed) && this.#system.scratch.has(`${this.#directory}/save.sh`);
+    // A cleaner takes the oldest first.
+    return this.#system.scratch.has(`${this.#directory}/save.sh`);
   }
 
   restore(state: BashState): void {
     const script = [
       defineHooks(toBytes(this.#directory), toBytes(this.#files)),
       `__turnscope_cwd=${quote(state.cwd)}`,
-      `__turnscope_finale=${quote(state.finale)}`,
-      state.restore,
+      `__turnscope_finale=${quote(state.carried().finale)}`,
+      state.carried().restore,
     ];
     this.#system.scratch.write(`${this.#files}.state`, Buffer.from(script.join('\n'), 'latin1'));
     // Made here, so that its mode does not depend on the script's umask.
-    this.#system.scratch.write(`${this.#files}.report`, '');
+    this.#report ??= this.#system.scratch.create(`${this.#files}.report`);
+    this.#source ??= this.#system.scratch.create(`${this.#files}.sh`);
     this.state = state;
-    this.prepared.send('restore\n');
+    // At a terminal, Ctrl-C is for the foreground program to handle, as in any shell.
+    this.prepared.send(this.#terminal ? '\n' : 'i\n');
   }
 
   /** Hands the process to the task, and has it parse the source. */
   async check(source: Source, task: TaskPort, { extglob, english }: CheckMode): Promise<Checked> {
-    this.#system.scratch.write(`${this.#files}.sh`, source.bytes);
-    const wrapTrap = mayCallTrap(source.bytes.toString('latin1')) || mayCallTrap(this.state?.code ?? '');
+    this.#source?.append(source.bytes);
+    const wrapTrap = mayCallTrap(source.bytes.toString('latin1')) || mayCallTrap(this.state?.carried().code ?? '');
+    // Sent first, so that bash parses while the machines take it over.
+    this.prepared.send(`${extglob ? 'x' : ''}${english ? 'c' : ''}${wrapTrap ? 't' : ''}\n`);
     this.#child = task.start(this.prepared);
+    if (wrapTrap) task.onCancel(() => this.#system.scratch.remove(`${this.#files}.state`));
     task.onEnd(() => this.#removeFiles());
-    this.prepared.send(`check ${extglob ? 'x' : ''}${english ? 'c' : ''}${wrapTrap ? 't' : ''}\n`);
+    this.#source?.close();
+    if (!task.foreground) this.#report?.close();
     const { text, complete } = await this.prepared.receive();
     if (!complete) return { answer: 'died', printed: text };
-    const split = text.lastIndexOf('\n');
+    const split = text.lastIndexOf('\x01');
     const status = text.slice(split + 1);
     if (status === 'nowhere') return { answer: 'nowhere' };
     return { answer: status === '0' ? 'parsed' : 'rejected', printed: text.slice(0, split) };
@@ -89,10 +103,8 @@ export class BashProcess {
 
   /** Lets the script run. */
   release(task: TaskPort): void {
-    // At a terminal, Ctrl-C is for the foreground program to handle, as in any shell.
-    this.prepared.send(`go ${task.mergeStderr ? 'm' : ''}${task.terminal ? '' : 'i'}\n`);
+    this.prepared.send(task.mergeStderr ? 'm\n' : '\n');
     this.#child?.connectStdin();
-    task.onCancel(() => this.#system.scratch.remove(`${this.#files}.state`));
   }
 
   /** Resolves once the process has ended and its output is in. */
@@ -106,7 +118,7 @@ export class BashProcess {
   /** Ends it without running anything. */
   async dismiss(): Promise<void> {
     if (this.#child) {
-      this.prepared.send('quit\n');
+      this.prepared.send('q\n');
       await this.ended();
     } else {
       await this.prepared.discard();
@@ -116,14 +128,18 @@ export class BashProcess {
 
   /** Undefined when bash could not report, as after SIGKILL or `exec`. Throws when its report was lost. */
   readReport(): Report | undefined {
-    const file = this.#system.scratch.read(`${this.#files}.report`);
-    const report = parseReport(file);
+    const file = this.#report as ScratchFile;
+    const content = file.read();
+    const report = parseReport(content);
+    if (!report && !this.intact) throw new Error('its temporary folder was removed');
     // bash says nothing when its writes fail, so see whether ours would.
-    if (!report) this.#system.scratch.write(`${this.#files}.report`, Buffer.alloc(file.length + 8192));
+    if (!report) file.append(Buffer.alloc(8192));
     return report;
   }
 
   #removeFiles(): void {
+    this.#source?.close();
+    this.#report?.close();
     for (const suffix of ['sh', 'state', 'report']) this.#system.scratch.remove(`${this.#files}.${suffix}`);
   }
 }

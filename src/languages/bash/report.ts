@@ -11,8 +11,8 @@ export interface Report {
   readonly marked: boolean;
   readonly cwd: string;
   readonly umask: string;
-  readonly variables: ReadonlyMap<string, Variable>;
-  readonly options: readonly string[];
+  readonly variables: string;
+  readonly options: string;
   readonly functions: string;
   readonly aliases: string;
 }
@@ -36,7 +36,7 @@ function endOfLine(text: string, from: number): number {
   return text.length;
 }
 
-function parseVariables(text: string): Map<string, Variable> {
+export function parseVariables(text: string): Map<string, Variable> {
   const variables = new Map<string, Variable>();
   for (let start = 0; start < text.length; ) {
     const end = endOfLine(text, start);
@@ -65,8 +65,8 @@ export function parseReport(file: Buffer): Report | undefined {
     marked: marked === 'marked',
     cwd: cwd.slice(0, -1),
     umask: umask.trim(),
-    variables: parseVariables(variables),
-    options: options.match(/^\w+/gm) ?? [],
+    variables,
+    options,
     functions,
     aliases,
   };

@@ -1,5 +1,5 @@
 import { quote, toBytes } from './quote.ts';
-import type { Report, Variable } from './report.ts';
+import { parseVariables, type Report, type Variable } from './report.ts';
 
 /** bash keeps these itself, or they describe one process. */
 const OWN_VARIABLE =
@@ -46,6 +46,11 @@ export class Baseline {
 /** What a session carries from turn to turn. It never changes, so forks share it. All text is latin1. */
 export interface BashState {
   readonly cwd: string;
+  /** Worked out on first use, which is after the caller of the last turn has its result. */
+  carried(): Carried;
+}
+
+interface Carried {
   readonly variables: ReadonlyMap<string, Variable>;
   /** Brings a fresh bash to this state, but for the directory. */
   readonly restore: string;
@@ -70,8 +75,7 @@ function inheritedOptions({ withheld }: Baseline): string[] {
 export function initialState(baseline: Baseline, cwd: string): BashState {
   const late = [...baseline.withheld].filter(([name]) => name !== 'SHELLOPTS');
   const startup = baseline.withheld.get('BASH_ENV');
-  return {
-    cwd: toBytes(cwd),
+  const carried: Carried = {
     variables: baseline.variables,
     // bash expands the value of BASH_ENV before it reads that file.
     restore: startup ? `__turnscope_startup="${toBytes(startup).replaceAll('"', '\\"')}"` : '',
@@ -83,15 +87,16 @@ export function initialState(baseline: Baseline, cwd: string): BashState {
       [startup ? 'source' : '', ...baseline.functions.map((name) => baseline.env[`BASH_FUNC_${name}%%`])].join('\n'),
     ),
   };
+  return { cwd: toBytes(cwd), carried: () => carried };
 }
 
-function carriedVariables(baseline: Baseline, earlier: BashState, report: Report): Map<string, Variable> {
+function carriedVariables(baseline: Baseline, earlier: Carried, seen: Map<string, Variable>, marked: boolean): Map<string, Variable> {
   const variables = new Map<string, Variable>();
-  for (const [name, reported] of report.variables) {
+  for (const [name, reported] of seen) {
     if (!baseline.carries(name)) continue;
     let variable: Variable | undefined = reported;
-    if (report.marked && !reported.flags.includes('t')) variable = earlier.variables.get(name);
-    else if (report.marked) variable = { ...reported, flags: reported.flags.replace('t', '') };
+    if (marked && !reported.flags.includes('t')) variable = earlier.variables.get(name);
+    else if (marked) variable = { ...reported, flags: reported.flags.replace('t', '') };
     if (variable && (variable.flags || variable.assignment)) variables.set(name, variable);
   }
   return variables;
@@ -114,9 +119,10 @@ function restoreVariables(baseline: Baseline, variables: ReadonlyMap<string, Var
 function restoreDirectoryStack(stack: Variable | undefined): string[] {
   if (!stack?.assignment.includes('[1]=')) return [];
   return [
-    declare('__turnscope_flags', stack),
-    'for ((__turnscope_order = ${#__turnscope_flags[@]} - 1; __turnscope_order > 0; __turnscope_order--)); do',
-    '\\builtin pushd -n -- "${__turnscope_flags[__turnscope_order]}" >/dev/null; done',
+    declare('__turnscope_stack', stack),
+    'for ((__turnscope_index = ${#__turnscope_stack[@]} - 1; __turnscope_index > 0; __turnscope_index--)); do',
+    '\\builtin pushd -n -- "${__turnscope_stack[__turnscope_index]}" >/dev/null; done',
+    '\\builtin unset -v __turnscope_stack __turnscope_index',
   ];
 }
 
@@ -130,11 +136,13 @@ function restoreFunctions(functions: string): string[] {
   return ['\\builtin shopt -s extglob', ...definitions, '\\builtin shopt -u extglob'];
 }
 
-export function nextState(baseline: Baseline, earlier: BashState, report: Report): BashState {
-  const variables = carriedVariables(baseline, earlier, report);
+function carry(baseline: Baseline, earlier: Carried, report: Report): Carried {
+  const seen = parseVariables(report.variables);
+  const variables = carriedVariables(baseline, earlier, seen, report.marked);
+  const enabled: string[] = report.options.match(/^\w+/gm) ?? [];
   // An alias is of no use to the next turn unless it expands. At start-up, extdebug would call for a debugger.
   const options = [
-    ...report.options.filter((option) => option !== 'extdebug'),
+    ...enabled.filter((option) => option !== 'extdebug'),
     ...(report.aliases ? ['expand_aliases'] : []),
   ];
   const posix = variables.get('POSIXLY_CORRECT');
@@ -142,7 +150,7 @@ export function nextState(baseline: Baseline, earlier: BashState, report: Report
     '[[ -z ${BASHOPTS-} ]] || \\builtin shopt -u ${BASHOPTS//:/ }',
     ...baseline.functions.map((name) => `\\builtin unset -f ${quote(toBytes(name))}`),
     `\\builtin umask ${report.umask}`,
-    ...restoreDirectoryStack(report.variables.get('DIRSTACK')),
+    ...restoreDirectoryStack(seen.get('DIRSTACK')),
     ...restoreVariables(baseline, variables),
     // Aliases do not expand until the last line, and no function can be named `alias` before the next.
     report.aliases,
@@ -151,16 +159,28 @@ export function nextState(baseline: Baseline, earlier: BashState, report: Report
   ];
   const finale = [
     posix?.flags.includes('x') ? `\\builtin export POSIXLY_CORRECT${posix.assignment}` : '',
-    report.options.includes('extdebug')
+    enabled.includes('extdebug')
       ? `\\builtin trap '\\builtin trap - DEBUG; \\builtin shopt -s extdebug' DEBUG`
       : '',
     ...inheritedOptions(baseline),
   ];
   return {
-    cwd: report.cwd.startsWith('/') ? report.cwd : earlier.cwd,
     variables,
     restore: restore.join('\n'),
     finale: finale.filter(Boolean).join('\n'),
     code: report.functions + report.aliases,
+  };
+}
+
+export function nextState(baseline: Baseline, earlier: BashState, report: Report): BashState {
+  let carried = earlier.carried();
+  let pending: Report | undefined = report;
+  return {
+    cwd: report.cwd.startsWith('/') ? report.cwd : earlier.cwd,
+    carried() {
+      if (pending) carried = carry(baseline, carried, pending);
+      pending = undefined;
+      return carried;
+    },
   };
 }

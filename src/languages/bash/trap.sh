@@ -6,7 +6,6 @@
 # - A RETURN or DEBUG trap would fire for this function. So those are set on the way out.
 #
 # The first redirection's expansion is not traced. It points the trace at /dev/null with all else.
-__turnscope_wrapped=1
 trap() {
   {
     \builtin local __turnscope_export=+a __turnscope_status=0 __turnscope_text= __turnscope_leave=

@@ -28,6 +28,26 @@ const survey = <const When extends SurveyTime>(when: When) => ({ type: 'survey',
 const arm = <const Which extends ChildTimer>(timer: Which) => ({ type: 'arm', params: timer }) as const;
 const disarm = <const Which extends ChildTimer>(timer: Which) => ({ type: 'disarm', params: timer }) as const;
 
+/** What an event says about the child. */
+function factsIn(event: ChildEvent): Partial<ChildContext> {
+  switch (event.type) {
+    case 'create':
+      return { owner: event.owner, name: event.name };
+    case 'child.spawned':
+      return { pid: event.pid, terminal: event.terminal };
+    case 'adopted':
+      return { owner: event.owner };
+    case 'cancel':
+      return { cause: event.cause };
+    case 'child.exited':
+      return { exit: event.exit };
+    case 'child.surveyed':
+      return { members: event.members };
+    default:
+      return {};
+  }
+}
+
 function tellOwner(child: ChildContext, outlived: boolean): Output[] {
   const unstoppable = child.abandoned ? survivors(child) : [];
   const owner = isKind(child.owner, 'turn') ? 'turn' : 'worker';
@@ -51,16 +71,7 @@ export const childMachine = setup({
     leavesProcesses: ({ context }) => context.members.length > 0 && !context.abandoned,
   },
   actions: {
-    record: assign(
-      update((context, event) => {
-        if (event.type === 'create') Object.assign(context, { owner: event.owner, name: event.name });
-        else if (event.type === 'child.spawned') Object.assign(context, { pid: event.pid, terminal: event.terminal });
-        else if (event.type === 'adopted') context.owner = event.owner;
-        else if (event.type === 'cancel') context.cause = event.cause;
-        else if (event.type === 'child.exited') context.exit = event.exit;
-        else if (event.type === 'child.surveyed') context.members = event.members;
-      }),
-    ),
+    record: assign(({ event }) => factsIn(event)),
     markSent: assign(
       update((context) => {
         context.sent.push(politeSignal(context));

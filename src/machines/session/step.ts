@@ -32,12 +32,17 @@ const BIRTHS: Readonly<Record<string, (id: Id) => { id: Id }>> = {
   create: newChild,
 };
 
-export type Parts = Readonly<Record<MachineName, AnyStateMachine>> & { readonly route: Route };
+export type Parts = Readonly<Record<MachineName, AnyStateMachine>> & {
+  readonly route: Route;
+  readonly interpret: (machine: AnyStateMachine) => Transition;
+};
+
+export const productionParts: Parts = { ...machines, route, interpret: transitionOf };
 
 /** Composes machines into a `step`. The model checker swaps one part to put a bug back. */
 export function createStep(parts: Parts): Step {
   const transitions = Object.fromEntries(
-    (Object.keys(machines) as MachineName[]).map((name) => [name, transitionOf(parts[name])]),
+    (Object.keys(machines) as MachineName[]).map((name) => [name, parts.interpret(parts[name])]),
   ) as Record<MachineName, Transition>;
 
   return (state, event) => {
@@ -72,4 +77,4 @@ export function createStep(parts: Parts): Step {
 }
 
 /** The one place where engine state changes. Production, replay and the model checker all call it. */
-export const step: Step = createStep({ ...machines, route });
+export const step: Step = createStep(productionParts);

@@ -1,11 +1,10 @@
 import {
-  type AnyActorScope,
   type AnyEventObject,
-  type AnyMachineSnapshot,
   type AnyStateMachine,
-  createActor,
+  assign,
   pathToStateValue,
   type StateValue,
+  transition,
 } from 'xstate';
 import type { Output } from '../commands.ts';
 import type { Actor } from './state.ts';
@@ -13,45 +12,100 @@ import type { Actor } from './state.ts';
 /** Gives the next actor, or null once it has reached a final state, and appends what its actions return. */
 export type Transition = (actor: Actor, event: AnyEventObject, outputs: Output[]) => Actor | null;
 
+interface Args {
+  readonly context: Actor['context'];
+  readonly event: AnyEventObject;
+}
+
+type Implementation = (args: Args, params: unknown) => unknown;
+
+/** One call that XState made. A guard has a successor for each answer; the others have one. */
+interface Call {
+  readonly kind: 'guard' | 'update' | 'action';
+  readonly run: Implementation;
+  readonly params: unknown;
+  readonly next: [onlyOrFalse?: Plan, onTrue?: Plan];
+}
+
+type Plan = Call | { readonly kind: 'end'; readonly value: string | null };
+
 export function dottedPath(value: StateValue): string {
   if (typeof value === 'string') return value;
   const [name, inner] = Object.entries(value)[0] as [string, StateValue];
   return `${name}.${dottedPath(inner)}`;
 }
 
-const nothing = (): void => {};
+export function snapshotOf(machine: AnyStateMachine, { value, context }: Actor) {
+  return machine.resolveState({ value: pathToStateValue(value.split('.')), context });
+}
+
+const mapValues = <From, To>(record: Record<string, From>, map: (value: From, key: string) => To): Record<string, To> =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
+
+/** The function behind an `assign`, which may have been given as an object of constants. */
+function assignerOf(name: string, action: object): Implementation | undefined {
+  if (!('resolve' in action)) return undefined;
+  if (!('assignment' in action)) throw new Error(`the action '${name}' must be an assign or a plain function`);
+  const { assignment } = action;
+  return typeof assignment === 'function' ? (assignment as Implementation) : () => assignment;
+}
 
 /**
- * XState's own `transition()` builds an actor and two systems at every call, which costs more than
- * the transition does. This calls the same `machine.transition` with one inert scope.
+ * XState's `transition`, memoised. For a given state and event type, which guards it asks, which
+ * actions it runs and where it ends depend on nothing but the guards' answers. So each such path is
+ * worked out by XState once, and afterwards followed by calling the same guards and actions.
+ *
+ * That holds as long as every guard and action is named, and has constant params.
  */
 export function transitionOf(machine: AnyStateMachine): Transition {
-  const self = createActor(machine);
-  const snapshots = new Map<string, AnyMachineSnapshot>();
-  let sink: Output[] = [];
-  const scope: AnyActorScope = {
-    self,
-    system: self.system,
-    id: '',
-    sessionId: '',
-    logger: nothing,
-    defer: nothing,
-    emit: nothing,
-    stopChild: nothing,
-    actionExecutor: ({ exec, info, params }) => {
-      const outputs = exec?.(info, params) as Output[] | undefined;
-      for (const output of outputs ?? []) sink.push(output);
-    },
-  };
+  const plans = new Map<string, Map<string, Call['next']>>();
+  let slot: { holder: Call['next']; index: number };
 
-  return (actor, event, outputs) => {
-    let snapshot = snapshots.get(actor.value);
-    if (!snapshot) {
-      snapshot = machine.resolveState({ value: pathToStateValue(actor.value.split('.')), context: {} });
-      snapshots.set(actor.value, snapshot as AnyMachineSnapshot);
+  const note = (kind: Call['kind'], run: Implementation, params: unknown, answer: boolean): void => {
+    const call = (slot.holder[slot.index] ?? { kind, run, params, next: [] }) as Call;
+    slot.holder[slot.index] = call;
+    slot = { holder: call.next, index: Number(answer) };
+  };
+  const { guards, actions } = machine.implementations;
+  const recorder = machine.provide({
+    guards: mapValues(guards as Record<string, Implementation>, (guard) => (args: Args, params: unknown) => {
+      const answer = Boolean(guard(args, params));
+      note('guard', guard, params, answer);
+      return answer;
+    }),
+    // Only an assign runs during `transition`, so each action is noted by one.
+    actions: mapValues(actions as Record<string, Implementation>, (action, name) => {
+      const assigner = assignerOf(name, action);
+      return assign((args, params) => {
+        note(assigner ? 'update' : 'action', assigner ?? action, params, false);
+        return assigner?.(args as unknown as Args, params) ?? {};
+      });
+    }),
+  });
+
+  function learn(root: Call['next'], actor: Actor, event: AnyEventObject): void {
+    slot = { holder: root, index: 0 };
+    const [next] = transition(recorder, snapshotOf(recorder, actor), event);
+    slot.holder[slot.index] = { kind: 'end', value: next.status === 'done' ? null : dottedPath(next.value) };
+  }
+
+  return function follow(actor, event, outputs) {
+    const byEvent = plans.get(actor.value) ?? new Map<string, Call['next']>();
+    const root = byEvent.get(event.type) ?? [];
+    const outputsBefore = outputs.length;
+    let args: Args = { context: actor.context, event };
+    let plan = root[0];
+    while (plan && plan.kind !== 'end') {
+      const result = plan.run(args, plan.params);
+      if (plan.kind === 'update') args = { context: { ...args.context, ...(result as object) }, event };
+      else if (plan.kind === 'action' && result) for (const output of result as Output[]) outputs.push(output);
+      plan = plan.next[plan.kind === 'guard' && result ? 1 : 0];
     }
-    sink = outputs;
-    const next = machine.transition({ ...snapshot, context: actor.context }, event, scope);
-    return next.status === 'done' ? null : { value: dottedPath(next.value), context: next.context };
+    if (plan) return plan.value === null ? null : { value: plan.value, context: args.context };
+
+    plans.set(actor.value, byEvent.set(event.type, root));
+    learn(root, actor, event);
+    outputs.length = outputsBefore;
+    return follow(actor, event, outputs);
   };
 }

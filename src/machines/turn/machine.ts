@@ -98,11 +98,9 @@ export const turnMachine = setup({
         context.workerLifetimeMs = event.workerLifetimeMs;
       }),
     ),
-    startClock: assign(
-      update((context, event) => {
-        if (context.timeoutMs !== null) context.deadlineAt = event.at + context.timeoutMs;
-      }),
-    ),
+    startClock: assign(({ context: { timeoutMs }, event }) => ({
+      deadlineAt: timeoutMs === null ? null : event.at + timeoutMs,
+    })),
     trackNested: assign(
       update((context, event) => {
         if (event.type === 'turnQueued') context.nested.push(event.turn);

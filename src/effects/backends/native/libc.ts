@@ -26,7 +26,6 @@ export const C = {
   TCSANOW: 0,
   RLIMIT_LOCKS: 10,
   SYS_PIDFD_OPEN: 434,
-  EINTR: 4,
   EAGAIN: 11,
   /** Room for any of sigset_t, termios, posix_spawnattr_t and posix_spawn_file_actions_t. */
   OPAQUE_BYTES: 512,
@@ -46,6 +45,7 @@ export interface Libc {
   syscall(number: number, pidType: 'long', pid: number, flagsType: 'long', flags: number): number;
   waitpid(pid: number, status: Int32Array, options: number): number;
   prlimit(pid: number, resource: number, next: Pointer, previous: Pointer): number;
+  sched_yield(): number;
   getpgrp(): number;
   tcgetpgrp(fd: number): number;
   tcsetpgrp(fd: number, group: number): number;
@@ -85,6 +85,7 @@ const PROTOTYPES = [
   'long syscall(long, ...)',
   'int waitpid(int, void *, int)',
   'int prlimit(int, int, void *, void *)',
+  'int sched_yield()',
   'int getpgrp()',
   'int tcgetpgrp(int)',
   'int tcsetpgrp(int, int)',

@@ -5,8 +5,11 @@ import { type Poll, poll } from './poll.ts';
 const DEFAULT_PIPE_BYTES = 64 * 1024;
 const FLOOD_PIPE_BYTES = 1024 * 1024;
 
-/** How much one pipe may deliver before the event loop gets a turn. */
-const FAIR_SHARE_BYTES = 2 * 1024 * 1024;
+/** How long one pipe may deliver before the event loop gets a turn. */
+const FAIR_SHARE_MS = 1;
+/** A writer is taken to be in full flow once this much has come at once, until it has been absent this often. */
+const FLOOD_BYTES = 4096;
+const MOST_MISSES = 32;
 
 const shared = Buffer.allocUnsafeSlow(256 * 1024);
 const available = new Int32Array(1);
@@ -32,12 +35,12 @@ export class PipeReader implements Reader {
   start(onData: (chunk: Buffer) => void, onEnd?: () => void): void {
     this.#onData = onData;
     this.#onEnd = onEnd;
-    if (this.#open) this.#poll = poll(this.#libc, this.fd, 'readable', () => this.#read(FAIR_SHARE_BYTES));
+    if (this.#open) this.#poll = poll(this.#libc, this.fd, 'readable', () => this.#onReadable());
   }
 
   flush(done: () => void): void {
     if (this.#open && this.#libc.ioctl(this.fd, C.FIONREAD, 'void *', available) === 0) {
-      this.#read(available[0] as number);
+      for (let left = available[0] as number, count = 1; left > 0 && count > 0; left -= count) count = this.#readOnce();
     }
     done();
   }
@@ -50,16 +53,25 @@ export class PipeReader implements Reader {
     this.#onEnd?.();
   }
 
-  #read(budget: number): void {
-    for (let left = budget; left > 0 && this.#open; ) {
-      const count = this.#libc.read(this.fd, shared, shared.length);
-      const errno = count < 0 ? this.#libc.koffi.errno() : 0;
-      if (errno === C.EAGAIN) return;
-      if (count > 0) {
-        left -= count;
-        if (budget - left >= DEFAULT_PIPE_BYTES) this.#enlarge();
-        this.#onData(shared.subarray(0, count));
-      } else if (errno !== C.EINTR) this.close();
+  /** Gives how many bytes it delivered: none when the pipe is empty or has ended. */
+  #readOnce(): number {
+    const count = this.#open ? this.#libc.read(this.fd, shared, shared.length) : 0;
+    if (count > 0) this.#onData(shared.subarray(0, count));
+    else if (count === 0 || this.#libc.koffi.errno() !== C.EAGAIN) this.close();
+    return Math.max(count, 0);
+  }
+
+  /** A flood's writer is only microseconds behind. Sleeping in the event loop for each write would halve its speed. */
+  #onReadable(): void {
+    const endAt = performance.now() + FAIR_SHARE_MS;
+    let total = 0;
+    for (let misses = 0; this.#open; ) {
+      const count = this.#readOnce();
+      total += count;
+      misses = count > 0 ? 0 : misses + 1;
+      if (total >= DEFAULT_PIPE_BYTES) this.#enlarge();
+      if (misses > (total >= FLOOD_BYTES ? MOST_MISSES : 0) || performance.now() > endAt) return;
+      if (misses > 0) this.#libc.sched_yield();
     }
   }
 

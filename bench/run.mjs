@@ -1,0 +1,19 @@
+// `npm run bench [-- NAME...]`. Each benchmark gets a fresh process, in which it runs beside its peers.
+import { execFileSync } from 'node:child_process';
+import { availableParallelism, cpus } from 'node:os';
+import bash from './bash.mjs';
+
+const benchmarks = { ...bash };
+const names = process.argv.slice(2);
+const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
+
+if (unknown) {
+  console.error(`no benchmark '${unknown}'; there are ${Object.keys(benchmarks).join(', ')}`);
+  process.exitCode = 2;
+} else if (names.length === 1) await benchmarks[names[0]]();
+else {
+  console.log(`${availableParallelism()} x ${cpus()[0].model}, ${process.platform}, Node ${process.versions.node}`);
+  for (const name of names.length > 0 ? names : Object.keys(benchmarks)) {
+    execFileSync(process.execPath, [process.argv[1], name], { stdio: 'inherit' });
+  }
+}
