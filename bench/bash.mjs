@@ -56,7 +56,10 @@ export default {
           await once(child, 'close');
         });
       const producer = () => timed(() => once(spawn('bash', ['-c', source], { stdio: 'ignore' }), 'close'));
-      const samples = await race({ turnscope, 'child_process, discarding': drain, 'no reader (/dev/null)': producer }, { blocks: 3 });
+      const samples = await race(
+        { turnscope, 'child_process, discarding': drain, 'no reader (/dev/null)': producer },
+        { blocks: 3 },
+      );
       report(`1 GiB from \`${source}\``, '2x child_process', samples);
     }
     await shell.close();

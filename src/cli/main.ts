@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { say } from '../hosts/render.ts';
 import { HostError } from '../hosts/script.ts';
+import { addCheck, addReplay } from './check.ts';
 import { addRun } from './run.ts';
 
 const USAGE_ERROR = 2;
@@ -16,6 +17,8 @@ const program = new Command('turnscope')
   .addHelpText('after', "\nExample:\n  turnscope run --timeout 30 -c 'npm test'");
 
 addRun(program);
+addCheck(program);
+addReplay(program);
 
 program
   .command('doctor')

@@ -48,7 +48,7 @@ export class Engine {
     const { backend, graceMs, journal } = settings;
     this.settings = settings;
     this.#state = initialState(graceMs);
-    this.journal = new Journal(journal, graceMs, (error) => this.#warnings.push(warning(error.message)));
+    this.journal = new Journal(journal, { graceMs }, (error) => this.#warnings.push(warning(error.message)));
     this.supervisor = new Supervisor(backend, graceMs, (event) => this.dispatch(event));
     this.#reaper = new Reaper(
       () => this.#now(),

@@ -9,6 +9,8 @@ export interface JournalHeader {
   readonly graceMs: number;
   /** The wall-clock time at which `at` is zero. */
   readonly startedAt: string;
+  /** Set in a counterexample: the bug that was put back into `step`. */
+  readonly fault?: string | undefined;
 }
 
 /** Every later line. `seq` counts from 1, without gaps. */

@@ -31,7 +31,11 @@ export class Journal {
   #count = 0;
 
   /** Throws for a path that is wrong. Running out of space is reported instead, once. */
-  constructor(path: string | undefined, graceMs: number, onFailure: (error: Error) => void) {
+  constructor(
+    path: string | undefined,
+    settings: Pick<JournalHeader, 'graceMs' | 'fault'>,
+    onFailure: (error: Error) => void,
+  ) {
     this.#path = path;
     this.#onFailure = onFailure;
     if (path === undefined) return;
@@ -44,7 +48,7 @@ export class Journal {
       return;
     }
     const startedAt = new Date().toISOString();
-    const header: JournalHeader = { journal: 'turnscope', version: JOURNAL_VERSION, graceMs, startedAt };
+    const header: JournalHeader = { journal: 'turnscope', version: JOURNAL_VERSION, startedAt, ...settings };
     this.#unwritten = `${JSON.stringify(header)}\n`;
   }
 

@@ -1,12 +1,20 @@
-import { type Prepared, type RunningChild, type ScratchFile, type Source, type SystemPort, type TaskPort, TurnError } from '../port.ts';
+import {
+  type Prepared,
+  type RunningChild,
+  type ScratchFile,
+  type Source,
+  type SystemPort,
+  type TaskPort,
+  TurnError,
+} from '../port.ts';
 import { defineHooks, mayCallTrap } from './hooks.ts';
 import prelude from './prelude.sh?raw';
 import { quote, toBytes } from './quote.ts';
 import { parseReport, type Report } from './report.ts';
 import save from './save.sh?raw';
-import uncover from './uncover.sh?raw';
 import type { Baseline, BashState } from './state.ts';
 import trap from './trap.sh?raw';
+import uncover from './uncover.sh?raw';
 
 /** bash parses these at every turn, comments included. */
 const SCRIPTS = Object.entries({ prelude, save, trap, uncover }).map(

@@ -90,7 +90,12 @@ export function initialState(baseline: Baseline, cwd: string): BashState {
   return { cwd: toBytes(cwd), carried: () => carried };
 }
 
-function carriedVariables(baseline: Baseline, earlier: Carried, seen: Map<string, Variable>, marked: boolean): Map<string, Variable> {
+function carriedVariables(
+  baseline: Baseline,
+  earlier: Carried,
+  seen: Map<string, Variable>,
+  marked: boolean,
+): Map<string, Variable> {
   const variables = new Map<string, Variable>();
   for (const [name, reported] of seen) {
     if (!baseline.carries(name)) continue;
@@ -141,10 +146,7 @@ function carry(baseline: Baseline, earlier: Carried, report: Report): Carried {
   const variables = carriedVariables(baseline, earlier, seen, report.marked);
   const enabled: string[] = report.options.match(/^\w+/gm) ?? [];
   // An alias is of no use to the next turn unless it expands. At start-up, extdebug would call for a debugger.
-  const options = [
-    ...enabled.filter((option) => option !== 'extdebug'),
-    ...(report.aliases ? ['expand_aliases'] : []),
-  ];
+  const options = [...enabled.filter((option) => option !== 'extdebug'), ...(report.aliases ? ['expand_aliases'] : [])];
   const posix = variables.get('POSIXLY_CORRECT');
   const restore = [
     '[[ -z ${BASHOPTS-} ]] || \\builtin shopt -u ${BASHOPTS//:/ }',
@@ -159,9 +161,7 @@ function carry(baseline: Baseline, earlier: Carried, report: Report): Carried {
   ];
   const finale = [
     posix?.flags.includes('x') ? `\\builtin export POSIXLY_CORRECT${posix.assignment}` : '',
-    enabled.includes('extdebug')
-      ? `\\builtin trap '\\builtin trap - DEBUG; \\builtin shopt -s extdebug' DEBUG`
-      : '',
+    enabled.includes('extdebug') ? `\\builtin trap '\\builtin trap - DEBUG; \\builtin shopt -s extdebug' DEBUG` : '',
     ...inheritedOptions(baseline),
   ];
   return {

@@ -28,6 +28,8 @@ const survey = <const When extends SurveyTime>(when: When) => ({ type: 'survey',
 const arm = <const Which extends ChildTimer>(timer: Which) => ({ type: 'arm', params: timer }) as const;
 const disarm = <const Which extends ChildTimer>(timer: Which) => ({ type: 'disarm', params: timer }) as const;
 
+const allGone = { guard: 'nothingLeft', target: '#child.waited.empty', actions: 'record' } as const;
+
 /** What an event says about the child. */
 function factsIn(event: ChildEvent): Partial<ChildContext> {
   switch (event.type) {
@@ -62,7 +64,6 @@ export const childMachine = setup({
     isCancelled: ({ context }) => context.cause !== null,
     isAborted: ({ context }) => context.cause === 'rootAbort',
     raisesToAbort: ({ event }) => event.type === 'cancel' && event.cause === 'rootAbort',
-    holdsTerminal: ({ context }) => context.terminal,
     diedOfCtrlC: ({ context, event }) =>
       context.terminal && event.type === 'child.exited' && event.exit.signal === 'SIGINT',
     nothingLeft: ({ context, event }) =>
@@ -131,17 +132,12 @@ export const childMachine = setup({
           { guard: 'diedOfCtrlC', target: 'waited', actions: ['record', 'interruptOwner'] },
           { target: 'waited', actions: 'record' },
         ],
+        // Only the terminal's holder is watched for stops. Left stopped, it would keep the terminal from everyone.
+        'child.stopped': { target: '.stopped', actions: 'resume' },
       },
       states: {
-        running: {
-          on: {
-            // Stopped, it would keep the terminal from everyone.
-            'child.stopped': [{ guard: 'holdsTerminal', target: 'stopped', actions: 'resume' }, { target: 'stopped' }],
-          },
-        },
-        stopped: {
-          on: { 'child.continued': 'running', 'child.stopped': { guard: 'holdsTerminal', actions: 'resume' } },
-        },
+        running: {},
+        stopped: { on: { 'child.continued': 'running' } },
       },
     },
     terminating: {
@@ -159,7 +155,7 @@ export const childMachine = setup({
               { actions: ['record', survey('now')] },
             ],
             'child.surveyed': [
-              { guard: 'nothingLeft', target: '#child.waited.empty', actions: 'record' },
+              allGone,
               { guard: 'owesSignal', actions: ['record', 'askToStop', 'markSent', 'watchMembers'] },
               { actions: ['record', 'watchMembers'] },
             ],
@@ -167,14 +163,21 @@ export const childMachine = setup({
           },
         },
         killing: {
-          entry: [arm('abandon'), survey('now')],
-          exit: disarm('abandon'),
-          on: {
-            'child.surveyed': [
-              { guard: 'nothingLeft', target: '#child.waited.empty', actions: 'record' },
-              { actions: ['record', 'kill', 'watchMembers'] },
-            ],
-            'timer.fired': '#child.abandoned',
+          initial: 'listing',
+          states: {
+            listing: {
+              entry: survey('now'),
+              on: { 'child.surveyed': [allGone, { target: 'killed', actions: ['record', 'kill', 'watchMembers'] }] },
+            },
+            // The wait is bounded from the first SIGKILL, however long the list took to come.
+            killed: {
+              entry: arm('abandon'),
+              exit: disarm('abandon'),
+              on: {
+                'child.surveyed': [allGone, { actions: ['record', 'kill', 'watchMembers'] }],
+                'timer.fired': '#child.abandoned',
+              },
+            },
           },
         },
       },
@@ -182,8 +185,8 @@ export const childMachine = setup({
     abandoned: {
       entry: ['markAbandoned', survey('now')],
       on: {
-        'child.exited': { actions: 'record' },
-        'child.surveyed': { target: 'classified', actions: 'record' },
+        'child.exited': { actions: ['record', survey('now')] },
+        'child.surveyed': [allGone, { target: 'classified', actions: ['record', 'kill'] }],
       },
     },
     waited: {

@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import { CAUSES } from '../../machines/scope/cause.ts';
+import type { JournalEntry, JournalHeader } from './format.ts';
+
+const idOf = (letters: string) => z.string().regex(new RegExp(`^[${letters}]\\d+$`), 'is not the right kind of id');
+const cause = z.enum(CAUSES);
+const ms = z.number().nonnegative();
+const pid = z.int().positive();
+const [shell, turn, worker, task, child, scope] = ['s', 't', 'w', 'tw', 'c', 'sxtw'].map(idOf) as [
+  z.ZodString,
+  z.ZodString,
+  z.ZodString,
+  z.ZodString,
+  z.ZodString,
+  z.ZodString,
+];
+const birth = { parent: scope.nullable(), cause: cause.nullable() };
+
+const entry = <const Type extends string, Shape extends z.ZodRawShape>(
+  types: readonly [Type, ...Type[]],
+  shape: Shape,
+) => z.object({ seq: z.int(), at: ms, type: z.enum(types), ...shape });
+
+export const headerSchema: z.ZodType<JournalHeader> = z.object({
+  journal: z.literal('turnscope'),
+  version: z.int().positive(),
+  graceMs: ms,
+  startedAt: z.string(),
+  fault: z.string().optional(),
+});
+
+export const entrySchema: z.ZodType<JournalEntry> = z.discriminatedUnion('type', [
+  entry(['shell.opened'], { id: shell, ...birth }),
+  entry(['exchange.opened'], { id: idOf('x'), ...birth }),
+  entry(['shell.interrupted', 'signals.attached', 'signals.detached'], { id: shell }),
+  entry(['scope.cancelled'], { id: scope, cause }),
+  entry(['signal.received'], { signal: z.enum(['SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGHUP']) }),
+  entry(['turn.submitted'], {
+    id: turn,
+    ...birth,
+    shell,
+    label: z.string(),
+    hooks: z.boolean(),
+    timeoutMs: ms.nullable(),
+    yieldAfterMs: ms.nullable(),
+    workerLifetimeMs: ms.nullable(),
+  }),
+  entry(['worker.spawned'], { id: worker, ...birth, label: z.string(), lifetimeMs: ms.nullable() }),
+  entry(['worker.disowned'], { id: worker }),
+  entry(['task.compiled', 'task.rejected', 'task.evaluated'], { id: task }),
+  entry(['task.childRequested'], { id: task, child, name: z.string() }),
+  entry(['turn.hookReturned'], { id: turn, hook: z.enum(['preExec', 'postExec']) }),
+  entry(['turn.collected'], { id: turn }),
+  entry(['child.spawned'], { id: child, pid, terminal: z.boolean() }),
+  entry(['child.failed', 'child.stopped', 'child.continued', 'child.drained'], { id: child }),
+  entry(['child.exited'], { id: child, exit: z.object({ status: z.int(), signal: z.string().nullable() }) }),
+  entry(['child.surveyed'], { id: child, members: z.array(z.object({ pid, name: z.string(), grouped: z.boolean() })) }),
+  entry(['timer.fired'], {
+    id: idOf('sxtwc'),
+    timer: z.enum(['deadline', 'yield', 'patience', 'kill', 'abandon', 'linger']),
+  }),
+]);

@@ -1,0 +1,179 @@
+import { type AnyStateMachine, assign } from 'xstate';
+import { type ChildContext, politeSignal, signalTree } from '../machines/child/context.ts';
+import { type MachineName, type Output, type Signal, tell } from '../machines/commands.ts';
+import type { EngineEvent } from '../machines/events.ts';
+import { isKind } from '../machines/ids.ts';
+import { type Cause, outranks } from '../machines/scope/cause.ts';
+import { route } from '../machines/session/route.ts';
+import { type EngineState, find } from '../machines/session/state.ts';
+import { createStep, machines, type Parts, productionParts, type Step, step } from '../machines/session/step.ts';
+
+/** A bug, put back by replacing one part of the production `step`. */
+interface Fault {
+  readonly description: string;
+  readonly parts: Partial<Parts>;
+}
+
+type Overrides<Name extends MachineName> = Parameters<(typeof machines)[Name]['provide']>[0];
+
+function override<Name extends MachineName>(name: Name, overrides: Overrides<Name>): Partial<Parts> {
+  return { [name]: (machines[name] as AnyStateMachine).provide(overrides as never) };
+}
+
+/** Changes or drops an event on its way in. */
+const tamper = (change: (event: EngineEvent, state: EngineState) => EngineEvent | undefined): Partial<Parts> => ({
+  route: (state, event) => {
+    const changed = change(event, state);
+    return changed ? route(state, changed) : [];
+  },
+});
+
+const withoutTimer = (dropped: string): Partial<Parts> =>
+  override('child', {
+    actions: {
+      arm: ({ context: { id } }, timer): Output[] => (timer === dropped ? [] : [{ type: 'arm', id, timer, dueAt: 0 }]),
+    },
+  });
+
+const asking = (ask: (child: ChildContext, signals: Signal[]) => Output[]): Partial<Parts> =>
+  override('child', {
+    actions: { askToStop: ({ context }): Output[] => ask(context, [politeSignal(context), 'SIGCONT']) },
+  });
+
+const faults: Readonly<Record<string, Fault>> = {
+  'collateral-kill': {
+    description: "a worker hangs under the running turn's scope, not under the durable root",
+    parts: tamper((event, state) => {
+      if (event.type !== 'worker.spawned' || event.parent === null) return event;
+      return { ...event, parent: find(state.session, event.parent)?.context.queue[0] ?? event.parent };
+    }),
+  },
+  'subagent-erases-interrupt': {
+    description: "a starting sub-agent clears its exchange's pending Esc",
+    parts: override('scope', {
+      actions: {
+        addChild: assign(({ context, event }) => {
+          const scope = event.type === 'attach' ? event.scope : '';
+          return { children: [...context.children, scope], cause: isKind(scope, 'session') ? null : context.cause };
+        }),
+      },
+    }),
+  },
+  'signals-lost-after-rebuild': {
+    description: 'only the first shell is wired to signals, so a rebuilt one is deaf',
+    parts: tamper((event) => (event.type === 'signals.attached' && event.id !== 's1' ? undefined : event)),
+  },
+  'fork-faces-signals': {
+    description: 'a fork publishes the signal slots',
+    parts: override('session', { guards: { isTrunk: () => true } }),
+  },
+  'token-without-eval': {
+    description: "a cancel sets a scope's token, but its running evaluation never hears",
+    parts: override('scope', { actions: { cancelOwner: (): Output[] => [] } }),
+  },
+  'collect-before-drain': {
+    description: 'a turn collects its bytes as soon as the evaluation returns',
+    parts: override('turn', { guards: { isDrained: () => true } }),
+  },
+  'kill-leader-only': {
+    description: 'signals go to the leader alone',
+    parts: override('child', {
+      actions: {
+        askToStop: ({ context }): Output[] => leaderOnly(context, [politeSignal(context), 'SIGCONT']),
+        kill: ({ context }): Output[] => leaderOnly(context, ['SIGKILL']),
+      },
+    }),
+  },
+  'weaker-cause-overwrites': {
+    description: 'a cancel stores its cause, instead of taking the maximum',
+    parts: override('scope', {
+      guards: {
+        raisesTo: ({ context, event }, to: Cause) =>
+          event.type === 'cancel' && (event.cause === to || outranks(context.cause, event.cause)),
+      },
+    }),
+  },
+  'interrupt-latches-root': {
+    description: 'Ctrl-C cancels the durable root',
+    parts: override('session', {
+      actions: {
+        interrupt: ({ context }): Output[] => [tell('scope', context.id, { type: 'cancel', cause: 'interrupt' })],
+      },
+    }),
+  },
+  'interrupt-reaches-workers': {
+    description: 'Ctrl-C goes to everything under the root',
+    parts: override('scope', {
+      actions: {
+        interruptForeground: ({ context }): Output[] =>
+          context.children.map((child) => tell('scope', child, { type: 'cancel', cause: 'interrupt' })),
+      },
+    }),
+  },
+  'done-when-leader-dies': {
+    description: "teardown ends at the leader's exit, whatever it leaves",
+    parts: override('child', {
+      guards: { nothingLeft: ({ context }) => context.exit !== null, leavesProcesses: () => false },
+    }),
+  },
+  'signal-dead-group': {
+    description: 'the process group is signalled even after it was seen empty',
+    parts: asking((child, signals) => [signalTree({ ...child, exit: null }, signals)]),
+  },
+  'sigterm-for-interrupt': {
+    description: 'every cause sends SIGTERM',
+    parts: asking((child) => [signalTree(child, ['SIGTERM', 'SIGCONT'])]),
+  },
+  'escalation-postpones-kill': {
+    description: 'each polite signal restarts the grace',
+    parts: asking((child, signals) => [
+      signalTree(child, signals),
+      ...(child.sent.length > 0 ? [{ type: 'arm', id: child.id, timer: 'kill', dueAt: 0 } as const] : []),
+    ]),
+  },
+  'drain-before-wait': {
+    description: 'the pipes are drained as soon as the signal is sent',
+    parts: asking((child, signals) => [signalTree(child, signals), { type: 'drain', id: child.id }]),
+  },
+  'static-runs-hooks': {
+    description: 'postExec runs for a turn that never compiled',
+    parts: override('turn', { guards: { owesPostExec: ({ context }) => context.hooks } }),
+  },
+  'close-does-not-wait': {
+    description: 'close resolves once it has sent its cancel',
+    parts: override('scope', { guards: { isSpent: ({ context }) => isKind(context.id, 'session') } }),
+  },
+  'no-sigkill': {
+    description: 'the grace never ends',
+    parts: withoutTimer('kill'),
+  },
+  'wait-for-the-unkillable': {
+    description: 'a process that survives SIGKILL is waited for without a bound',
+    parts: withoutTimer('abandon'),
+  },
+  'wait-for-eof': {
+    description: 'a turn waits for whatever holds its pipe, so it hangs on `server &`',
+    parts: override('turn', {
+      guards: {
+        isDrained: ({ context }) => context.running.length + context.outlived.length + context.nested.length === 0,
+      },
+    }),
+  },
+};
+
+function leaderOnly({ id, pid, exit }: ChildContext, signals: Signal[]): Output[] {
+  return pid === null || exit ? [] : [{ type: 'signal', id, signals, group: null, pids: [pid] }];
+}
+
+/** The production `step`, with the named bug if one is named. */
+export function stepWith(fault: string | undefined): Step {
+  if (fault !== undefined && !Object.hasOwn(faults, fault)) {
+    throw new RangeError(`there is no fault '${fault}'; the faults are ${Object.keys(faults).join(', ')}`);
+  }
+  return fault === undefined ? step : createStep({ ...productionParts, ...faults[fault]?.parts });
+}
+
+/** What each bug is, by its name. */
+export const faultDescriptions: Readonly<Record<string, string>> = Object.fromEntries(
+  Object.entries(faults).map(([name, { description }]) => [name, description]),
+);

@@ -1,0 +1,19 @@
+import type { Invariant } from '../invariant.ts';
+import * as processes from './processes.ts';
+import * as scopes from './scopes.ts';
+
+/** When one step breaks several, the first is reported, so the more specific come earlier. */
+export const invariants: readonly Invariant[] = [
+  scopes.causesNeverFall,
+  scopes.interruptNeverLatches,
+  scopes.foregroundSparesWorkers,
+  scopes.oneShellFacesSignals,
+  processes.deadAreNotSignalled,
+  processes.signalFitsCause,
+  processes.noOutputIsLost,
+  processes.stagesKeepTheirOrder,
+  processes.nothingIsLeftUnreported,
+  processes.staticTurnRunsNothing,
+  processes.closeLeavesNothing,
+  scopes.cancelReachesItsSubtree,
+];

@@ -1,0 +1,178 @@
+import type { HostEvent, HostSignal } from '../../machines/events.ts';
+import { heirOf, type Id, makeId } from '../../machines/ids.ts';
+import type { Cause } from '../../machines/scope/cause.ts';
+
+/** What a modelled process may do, besides dying of a signal. Each happens at any moment, or never. */
+export interface Behaviour {
+  readonly ignores?: readonly ('SIGINT' | 'SIGTERM')[];
+  /** Not even SIGKILL ends it. */
+  readonly unkillable?: boolean;
+  /** It never exits by itself. */
+  readonly runsForever?: boolean;
+  readonly stops?: boolean;
+  readonly writes?: boolean;
+  /** For a descendant. */
+  readonly leavesGroup?: boolean;
+}
+
+export interface ModelProgram {
+  readonly leader?: Behaviour;
+  /** A process that the leader may start. It holds the leader's pipes. */
+  readonly descendant?: Behaviour;
+  /** The parser may reject it. */
+  readonly mayBeStatic?: boolean;
+  readonly mayFailToStart?: boolean;
+  /** It holds the terminal, so the user's Ctrl-C may reach it directly. */
+  readonly terminal?: boolean;
+}
+
+export interface ModelTurn extends ModelProgram {
+  readonly scope?: ModelScope;
+  readonly timeout?: boolean;
+  /** As in a real frame, only a turn without the terminal can yield. */
+  readonly yields?: boolean;
+  readonly workerLifetime?: boolean;
+  /** Callbacks that return, or that may never return. */
+  readonly hooks?: 'return' | 'hang';
+  /** A turn that `preExec` runs. */
+  readonly nested?: Omit<ModelTurn, 'scope' | 'nested'>;
+}
+
+/** Something that a host does. It is possible once the script has reached `after`. */
+export interface HostAction {
+  readonly event: HostEvent;
+  readonly after: number;
+}
+
+export interface ModelScope {
+  readonly id: Id;
+  cancel(cause?: Cause): HostAction;
+}
+
+export interface ModelWorker extends ModelScope {
+  disown(): HostAction;
+}
+
+/** Calls that make something join the script, in order. The others give actions for `anytime` and `perform`. */
+export interface ModelShell {
+  readonly id: Id;
+  run(turn?: ModelTurn): ModelScope & { readonly heir: ModelWorker };
+  spawn(program?: ModelProgram & { readonly lifetime?: boolean }): ModelWorker;
+  scope(): ModelScope;
+  fork(options?: { readonly scope?: ModelScope }): ModelShell;
+  interrupt(): HostAction;
+  close(): HostAction;
+  abort(): HostAction;
+  attachSignals(): HostAction;
+  detachSignals(): HostAction;
+}
+
+export interface ModelHost {
+  createShell(): ModelShell;
+  signal(name: HostSignal): HostAction;
+  /** Makes an action the script's next line. */
+  perform(action: HostAction): void;
+  /** Offers actions to be tried at every point, in every order, up to the scenario's `actions`. */
+  anytime(...actions: HostAction[]): void;
+}
+
+export interface Scenario {
+  readonly name: string;
+  /** What it covers, and so what bounds it. */
+  readonly bounds: string;
+  /** How many `anytime` actions one run may take. */
+  readonly actions: number;
+  setup(host: ModelHost): void;
+}
+
+/** A scenario as data. Ids follow the order of the script, so they are the same in every interleaving. */
+export interface Plan {
+  readonly script: readonly HostEvent[];
+  readonly anytime: readonly HostAction[];
+  readonly programs: ReadonlyMap<Id, ModelTurn>;
+  /** The turn that each turn's `preExec` submits. */
+  readonly nested: ReadonlyMap<Id, HostEvent & { id: Id }>;
+}
+
+/** Every timer may fire at any moment, so its length does not matter. */
+const timer = (wanted: boolean | undefined): number | null => (wanted ? 1000 : null);
+
+export function planOf(scenario: Scenario): Plan {
+  const script: HostEvent[] = [];
+  const anytime: HostAction[] = [];
+  const programs = new Map<Id, ModelTurn>();
+  const nested = new Map<Id, HostEvent & { id: Id }>();
+  let serial = 0;
+
+  const scopeOf = (id: Id, after = script.length): ModelScope => ({
+    id,
+    cancel: (cause = 'explicit') => ({ event: { type: 'scope.cancelled', id, cause }, after }),
+  });
+  const workerOf = (id: Id, after = script.length): ModelWorker => ({
+    ...scopeOf(id),
+    disown: () => ({ event: { type: 'worker.disowned', id }, after }),
+  });
+  const submission = (shell: Id, parent: Id, turn: ModelTurn): HostEvent & { id: Id } => {
+    const id = makeId('turn', ++serial);
+    programs.set(id, turn);
+    if (turn.nested) nested.set(id, submission(shell, id, turn.nested));
+    return {
+      type: 'turn.submitted',
+      id,
+      shell,
+      parent,
+      cause: null,
+      label: '',
+      hooks: Boolean(turn.hooks ?? turn.nested),
+      timeoutMs: timer(turn.timeout),
+      yieldAfterMs: timer(turn.yields && !turn.terminal),
+      workerLifetimeMs: timer(turn.workerLifetime),
+    };
+  };
+
+  function openShell(parent: Id | null): ModelShell {
+    const id = makeId('session', ++serial);
+    const after = script.push({ type: 'shell.opened', id, parent, cause: null });
+    const root = scopeOf(id);
+    return {
+      id,
+      run(turn = {}) {
+        const event = submission(id, turn.scope?.id ?? id, turn);
+        script.push(event);
+        return { ...scopeOf(event.id), heir: workerOf(heirOf(event.id)) };
+      },
+      spawn(program = {}) {
+        const worker = makeId('worker', ++serial);
+        programs.set(worker, program);
+        script.push({
+          type: 'worker.spawned',
+          id: worker,
+          parent: id,
+          cause: null,
+          label: '',
+          lifetimeMs: timer(program.lifetime),
+        });
+        return workerOf(worker);
+      },
+      scope() {
+        const exchange = makeId('exchange', ++serial);
+        script.push({ type: 'exchange.opened', id: exchange, parent: id, cause: null });
+        return scopeOf(exchange);
+      },
+      fork: (options) => openShell(options?.scope?.id ?? id),
+      interrupt: () => ({ event: { type: 'shell.interrupted', id }, after }),
+      close: () => root.cancel('explicit'),
+      abort: () => root.cancel('rootAbort'),
+      attachSignals: () => ({ event: { type: 'signals.attached', id }, after }),
+      detachSignals: () => ({ event: { type: 'signals.detached', id }, after }),
+    };
+  }
+
+  scenario.setup({
+    createShell: () => openShell(null),
+    signal: (signal) => ({ event: { type: 'signal.received', signal }, after: 0 }),
+    perform: ({ event }) => void script.push(event),
+    anytime: (...actions) => void anytime.push(...actions),
+  });
+  return { script, anytime, programs, nested };
+}

@@ -1,0 +1,53 @@
+import type { Command } from '../../machines/commands.ts';
+import type { HostEvent, Timer } from '../../machines/events.ts';
+import { type Id, isKind } from '../../machines/ids.ts';
+import type { Cause } from '../../machines/scope/cause.ts';
+import type { Change } from './kernel.ts';
+import type { Plan } from './scenario.ts';
+
+/** The host program and the reaper. */
+export interface Surroundings {
+  /** How far the host's script has got. */
+  readonly line: number;
+  readonly actionsLeft: number;
+  /** Each is "id timer". Any may fire next, which covers every choice of durations. */
+  readonly timers: readonly string[];
+  /** What the host's handles know of shells and exchanges. */
+  readonly tokens: readonly (readonly [Id, Cause])[];
+}
+
+/** As the real handles do, pass on the cause of a parent, which may have left the state. */
+function withToken({ tokens }: Surroundings, event: HostEvent): HostEvent {
+  return 'parent' in event ? { ...event, cause: tokens.find(([id]) => id === event.parent)?.[1] ?? null } : event;
+}
+
+export function surroundingChanges(host: Surroundings, { script, anytime }: Plan): Change<Surroundings>[] {
+  const scripted = script.slice(host.line, host.line + 1);
+  const offered = anytime.filter(({ after }) => host.actionsLeft > 0 && after <= host.line);
+  return [
+    ...scripted.map((event) => ({
+      fair: false,
+      event: withToken(host, event),
+      next: { ...host, line: host.line + 1 },
+    })),
+    ...offered.map(({ event }) => ({ fair: false, event, next: { ...host, actionsLeft: host.actionsLeft - 1 } })),
+    ...host.timers.map((key): Change<Surroundings> => {
+      const [id, timer] = key.split(' ') as [Id, Timer];
+      const timers = host.timers.filter((other) => other !== key);
+      return { fair: true, event: { type: 'timer.fired', id, timer }, next: { ...host, timers } };
+    }),
+  ];
+}
+
+export function obeyAsHost(host: Surroundings, command: Command): Surroundings {
+  if (command.type === 'arm' || command.type === 'disarm') {
+    const key = `${command.id} ${command.timer}`;
+    const others = host.timers.filter((other) => other !== key);
+    return { ...host, timers: command.type === 'arm' ? [...others, key].sort() : others };
+  }
+  if (command.type === 'announce' && (isKind(command.id, 'session') || isKind(command.id, 'exchange'))) {
+    const others = host.tokens.filter(([id]) => id !== command.id);
+    return { ...host, tokens: [...others, [command.id, command.cause] as const].sort() };
+  }
+  return host;
+}
