@@ -20,7 +20,7 @@ export interface Exit {
 
 export type Hook = 'preExec' | 'postExec';
 export type HostSignal = 'SIGINT' | 'SIGQUIT' | 'SIGTERM' | 'SIGHUP';
-export type Timer = 'deadline' | 'yield' | 'patience' | 'kill' | 'abandon' | 'linger';
+export type Timer = 'deadline' | 'shield' | 'yield' | 'patience' | 'kill' | 'abandon' | 'linger';
 
 /** Where a new scope hangs, and the cause that it is born with, if any. */
 export interface Birth {
@@ -52,10 +52,11 @@ export type HostEvent =
 
 /** What the effects report. A task is the evaluation of one source, for a turn or a worker. */
 export type EffectEvent =
-  | { type: 'task.compiled'; id: Id }
+  /** `shields` says that it may run cleanups which a cancel must wait for. */
+  | { type: 'task.compiled'; id: Id; shields?: boolean | undefined }
   | { type: 'task.rejected'; id: Id }
   | { type: 'task.evaluated'; id: Id }
-  | { type: 'task.childRequested'; id: Id; child: Id; name: string }
+  | { type: 'task.childRequested'; id: Id; child: Id; name: string; shielded?: boolean | undefined }
   | { type: 'turn.hookReturned'; id: Id; hook: Hook }
   | { type: 'turn.collected'; id: Id }
   | { type: 'child.spawned'; id: Id; pid: number; terminal: boolean }
@@ -78,6 +79,8 @@ export type InternalEvent =
   | { type: 'attach'; scope: Id }
   | { type: 'detach'; scope: Id }
   | { type: 'setDeadline'; deadlineAt: number }
+  | { type: 'raiseShield' }
+  | { type: 'pierce' }
   | { type: 'interruptForeground' }
   | { type: 'release' }
   | { type: 'retired' }
@@ -85,7 +88,7 @@ export type InternalEvent =
   | { type: 'turnQueued'; turn: Id }
   | { type: 'turnEnded'; turn: Id }
   | { type: 'start' }
-  | { type: 'create'; id: Id; owner: Id; name: string; cause: Cause | null }
+  | { type: 'create'; id: Id; owner: Id; name: string; cause: Cause | null; shielded: boolean }
   | { type: 'adopted'; owner: Id }
   | { type: 'disown' }
   | { type: 'childDrained'; child: Id; outlived: boolean; unstoppable: ProcessInfo[] }
@@ -94,6 +97,7 @@ export type InternalEvent =
       id: Id;
       parent: Id;
       evaluating: boolean;
+      shields: boolean;
       running: Id[];
       outlived: Id[];
       deadlineAt: number | null;

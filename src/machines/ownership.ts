@@ -7,6 +7,8 @@ import type { Cause } from './scope/cause.ts';
 export interface Owner {
   id: Id;
   cause: Cause | null;
+  /** `up` while cleanups are spared, and `pierced` afterwards. */
+  shield: 'none' | 'up' | 'pierced';
   /** Children that are not drained yet. */
   running: Id[];
   /** Drained children whose leader left processes behind. */
@@ -15,10 +17,10 @@ export interface Owner {
 }
 
 export type OwnerEvent = Seen<
-  'cancel' | 'childDrained' | 'task.childRequested' | 'task.compiled' | 'task.rejected' | 'task.evaluated'
+  'cancel' | 'pierce' | 'childDrained' | 'task.childRequested' | 'task.compiled' | 'task.rejected' | 'task.evaluated'
 >;
 
-export const newOwner = (id: Id): Owner => ({ id, cause: null, running: [], outlived: [], unstoppable: [] });
+export const newOwner = (id: Id): Owner => ({ id, cause: null, shield: 'none', running: [], outlived: [], unstoppable: [] });
 
 export const childrenOf = (owner: Owner): Id[] => [...owner.running, ...owner.outlived];
 
@@ -26,6 +28,7 @@ export const childrenOf = (owner: Owner): Id[] => [...owner.running, ...owner.ou
 export function keepBooks(owner: Owner, event: OwnerEvent | { type: string }): void {
   const entry = event as OwnerEvent;
   if (entry.type === 'cancel') owner.cause = entry.cause;
+  else if (entry.type === 'pierce') owner.shield = 'pierced';
   else if (entry.type === 'task.childRequested') owner.running.push(entry.child);
   else if (entry.type === 'childDrained') {
     owner.running = without(owner.running, entry.child);
@@ -33,6 +36,11 @@ export function keepBooks(owner: Owner, event: OwnerEvent | { type: string }): v
     if (entry.outlived) owner.outlived.push(entry.child);
     owner.unstoppable.push(...entry.unstoppable);
   }
+}
+
+/** The assigner for a task that has compiled, or has been inherited. */
+export function takeShield({ event }: { event: { type: string; shields?: boolean | undefined } }): Pick<Owner, 'shield'> {
+  return { shield: event.shields ? 'up' : 'none' };
 }
 
 interface OwnerArgs {
@@ -43,20 +51,23 @@ interface OwnerArgs {
 export const ownerActions = {
   compile: ({ context: { id } }: OwnerArgs): Output[] => [{ type: 'compile', id }],
   evaluate: ({ context: { id } }: OwnerArgs): Output[] => [{ type: 'evaluate', id }],
-  createChild: ({ context: { id, cause }, event }: OwnerArgs): Output[] => {
-    const { child, name } = event as Seen<'task.childRequested'>;
-    return [tell('child', child, { type: 'create', id: child, owner: id, name, cause })];
+  createChild: ({ context: { id, cause, shield }, event }: OwnerArgs): Output[] => {
+    const { child, name, shielded = false } = event as Seen<'task.childRequested'>;
+    return [tell('child', child, { type: 'create', id: child, owner: id, name, cause, shielded: shielded && shield === 'up' })];
   },
   cancelChildren: ({ context }: OwnerArgs): Output[] => {
     const { cause } = context;
     return cause ? childrenOf(context).map((child) => tell('child', child, { type: 'cancel', cause })) : [];
   },
+  raiseShield: ({ context: { id, shield } }: OwnerArgs): Output[] => (shield === 'up' ? [tell('scope', id, { type: 'raiseShield' })] : []),
+  pierceChildren: ({ context }: OwnerArgs): Output[] => childrenOf(context).map((child) => tell('child', child, { type: 'pierce' })),
   releaseScope: ({ context: { id } }: OwnerArgs): Output[] => [tell('scope', id, { type: 'release' })],
 };
 
 /** Handled in every state of an owner. */
 export const ownerTransitions = {
   cancel: { actions: ['keepBooks', 'cancelChildren'] },
+  pierce: { actions: ['keepBooks', 'pierceChildren'] },
   childDrained: { actions: 'keepBooks' },
   'task.childRequested': { actions: ['keepBooks', 'createChild'] },
 } as const;

@@ -19,6 +19,7 @@ const behaviours: fc.Arbitrary<Behaviour> = fc.record({
 const programs = {
   leader: behaviours,
   descendant: fc.option(behaviours, { nil: undefined }),
+  cleanup: fc.option(behaviours, { nil: undefined, freq: 2 }),
   mayBeStatic: rarely,
   mayFailToStart: rarely,
   terminal: rarely,

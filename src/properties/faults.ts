@@ -143,6 +143,14 @@ const faults: Readonly<Record<string, Fault>> = {
     description: 'close resolves once it has sent its cancel',
     parts: override('scope', { guards: { isSpent: ({ context }) => isKind(context.id, 'session') } }),
   },
+  'cleanup-unshielded': {
+    description: "a cancel reaches a guard's cleanup at once",
+    parts: override('child', { guards: { hearsCancel: ({ context }) => context.cause !== null } }),
+  },
+  'shield-never-ends': {
+    description: 'a cleanup may run for as long as it likes',
+    parts: override('scope', { actions: { armShield: (): Output[] => [] } }),
+  },
   'no-sigkill': {
     description: 'the grace never ends',
     parts: withoutTimer('kill'),

@@ -14,6 +14,7 @@ export interface ChildRecord {
   readonly sent: readonly Signal[];
   readonly grace: 'none' | 'armed' | 'over';
   readonly givenUp: boolean;
+  readonly shielded: boolean;
 }
 
 /** The history that the invariants need. It holds only what is unfinished, so it stays small. */
@@ -63,6 +64,7 @@ export function noteEvent(ledger: Ledger, event: EngineEvent, ownerOf: (task: Id
         sent: [],
         grace: 'none',
         givenUp: false,
+        shielded: event.shielded ?? false,
       };
       return { ...ledger, children: new Map(ledger.children).set(child.id, child) };
     }
@@ -78,6 +80,9 @@ export function noteEvent(ledger: Ledger, event: EngineEvent, ownerOf: (task: Id
     case 'child.drained':
       return amend(ledger, event.id, () => ({ stage: 'drained' }));
     case 'timer.fired':
+      if (event.timer === 'shield') {
+        return childrenOwnedBy(ledger, event.id).reduce((next, { id }) => amend(next, id, () => ({ grace: 'over' })), ledger);
+      }
       if (event.timer === 'kill') return amend(ledger, event.id, () => ({ grace: 'over' }));
       return event.timer === 'abandon' ? amend(ledger, event.id, () => ({ givenUp: true })) : ledger;
     default:

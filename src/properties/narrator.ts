@@ -6,6 +6,7 @@ import { aimOf, lineage } from './aims.ts';
 
 const TIMERS: Readonly<Record<Timer, string>> = {
   deadline: 'reaches its deadline',
+  shield: 'runs out of time for its cleanups',
   yield: 'is due to yield',
   patience: 'gives up on its callback',
   kill: 'runs out of grace',
@@ -48,7 +49,7 @@ export function describeEvent(event: EngineEvent): string {
     case 'task.evaluated':
       return `the evaluation of ${event.id} ends`;
     case 'task.childRequested':
-      return `${event.id} asks for child ${event.child} (${event.name})`;
+      return `${event.id} asks for child ${event.child} (${event.name})${event.shielded ? ', a cleanup' : ''}`;
     case 'turn.hookReturned':
       return `${event.hook} of ${event.id} returns`;
     case 'turn.collected':
@@ -143,7 +144,7 @@ export class Narrator {
     const why = [child && this.#reasons.get(child.owner)];
     if (signal === 'SIGCONT') why[0] = 'it stopped while it held the terminal';
     else if (signal === 'SIGKILL')
-      why.push(child?.cause === 'rootAbort' ? 'an abort has no grace' : 'the grace is over');
+      why.push(child?.cause === 'rootAbort' ? 'an abort has no grace' : child?.shield === 'pierced' ? 'the shield has run out' : 'the grace is over');
     else if (signal === 'SIGTERM' && child?.cause === 'interrupt')
       why.push('the leader is gone, and the rest may ignore SIGINT');
     return `${signal} to ${targets.filter(Boolean).join(' and ')}, because ${why.filter(Boolean).join('; ') || 'of no known cause'}`;

@@ -63,6 +63,16 @@ export const scenarios: readonly Scenario[] = [
     },
   },
   {
+    name: 'a shield',
+    bounds: '1 turn with a timeout and a yield, then a guard cleanup that may never end',
+    actions: 2,
+    setup(host) {
+      const shell = host.createShell();
+      const turn = shell.run({ leader: DEAF, cleanup: {}, timeout: true, yields: true });
+      host.anytime(shell.interrupt(), turn.heir.cancel(), shell.close(), shell.abort());
+    },
+  },
+  {
     name: 'a queue',
     bounds: '3 turns on one shell',
     actions: 2,

@@ -30,6 +30,8 @@ const CAUGHT_BY = {
   'drain-before-wait': 'wait, classify, drain and collect keep their order',
   'static-runs-hooks': 'a static turn runs no hook',
   'close-does-not-wait': 'close leaves nothing',
+  'cleanup-unshielded': 'a shield delays delivery until it runs out, or an abort pierces it',
+  'shield-never-ends': 'every cancelled turn settles',
   'no-sigkill': 'every cancelled turn settles',
   'wait-for-the-unkillable': 'every cancelled turn settles',
   'wait-for-eof': 'no deadlock',

@@ -18,6 +18,8 @@ export interface ChildContext {
   /** It holds the terminal, so Ctrl-C reaches it without passing through us. */
   terminal: boolean;
   cause: Cause | null;
+  /** A cleanup's leader hears no cancel until the shield is pierced, and then gets no grace. */
+  shield: 'none' | 'up' | 'pierced';
   exit: Exit | null;
   /** The latest survey. Every signal but SIGCONT directly follows a fresh one. */
   members: Member[];
@@ -33,6 +35,7 @@ export const newChild = (id: Id): ChildContext => ({
   pid: null,
   terminal: false,
   cause: null,
+  shield: 'none',
   exit: null,
   members: [],
   sent: [],

@@ -16,6 +16,7 @@ import {
 export type ChildEvent = Seen<
   | 'create'
   | 'cancel'
+  | 'pierce'
   | 'adopted'
   | 'disown'
   | 'timer.fired'
@@ -34,7 +35,9 @@ const allGone = { guard: 'nothingLeft', target: '#child.waited.empty', actions: 
 function factsIn(event: ChildEvent): Partial<ChildContext> {
   switch (event.type) {
     case 'create':
-      return { owner: event.owner, name: event.name };
+      return { owner: event.owner, name: event.name, cause: event.cause, shield: event.shielded ? 'up' : 'none' };
+    case 'pierce':
+      return { shield: 'pierced' };
     case 'child.spawned':
       return { pid: event.pid, terminal: event.terminal };
     case 'adopted':
@@ -60,9 +63,10 @@ function tellOwner(child: ChildContext, outlived: boolean): Output[] {
 export const childMachine = setup({
   types: { context: {} as ChildContext, events: {} as ChildEvent },
   guards: {
-    bornCancelled: ({ event }) => event.type === 'create' && event.cause !== null,
+    bornCancelled: ({ event }) => event.type === 'create' && event.cause !== null && !event.shielded,
     isCancelled: ({ context }) => context.cause !== null,
-    isAborted: ({ context }) => context.cause === 'rootAbort',
+    hearsCancel: ({ context }) => context.cause !== null && context.shield !== 'up',
+    hasNoGrace: ({ context }) => context.cause === 'rootAbort' || context.shield === 'pierced',
     raisesToAbort: ({ event }) => event.type === 'cancel' && event.cause === 'rootAbort',
     diedOfCtrlC: ({ context, event }) =>
       context.terminal && event.type === 'child.exited' && event.exit.signal === 'SIGINT',
@@ -107,6 +111,7 @@ export const childMachine = setup({
   initial: 'new',
   on: {
     cancel: { actions: 'record' },
+    pierce: { actions: 'record' },
     adopted: { actions: 'record' },
     disown: '.disowned',
   },
@@ -126,7 +131,7 @@ export const childMachine = setup({
     unstarted: { always: 'classified' },
     alive: {
       initial: 'running',
-      always: { guard: 'isCancelled', target: 'terminating' },
+      always: { guard: 'hearsCancel', target: 'terminating' },
       on: {
         'child.exited': [
           { guard: 'diedOfCtrlC', target: 'waited', actions: ['record', 'interruptOwner'] },
@@ -144,7 +149,7 @@ export const childMachine = setup({
       initial: 'deciding',
       on: { 'child.exited': { actions: ['record', survey('now')] } },
       states: {
-        deciding: { always: [{ guard: 'isAborted', target: 'killing' }, { target: 'grace' }] },
+        deciding: { always: [{ guard: 'hasNoGrace', target: 'killing' }, { target: 'grace' }] },
         // One timer spans the whole grace, so a stronger cause cannot postpone SIGKILL.
         grace: {
           entry: [arm('kill'), survey('now')],
@@ -160,6 +165,7 @@ export const childMachine = setup({
               { actions: ['record', 'watchMembers'] },
             ],
             'timer.fired': 'killing',
+            pierce: { target: 'killing', actions: 'record' },
           },
         },
         killing: {

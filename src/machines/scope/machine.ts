@@ -1,6 +1,6 @@
 import { assertEvent, assign, setup } from 'xstate';
 import { type Output, tell } from '../commands.ts';
-import type { Seen } from '../events.ts';
+import type { InternalEvent, Seen } from '../events.ts';
 import { type Id, isKind, without } from '../ids.ts';
 import { update } from '../update.ts';
 import { type Cause, outranks } from './cause.ts';
@@ -13,15 +13,22 @@ export interface ScopeContext {
   /** The maximum over this scope and its ancestors. It only rises. */
   cause: Cause | null;
   deadlineAt: number | null;
+  /** Its owner may have cleanups, which a cancel spares for two graces. */
+  shielded: boolean;
 }
 
 export type ScopeEvent = Seen<
-  'open' | 'attach' | 'detach' | 'setDeadline' | 'timer.fired' | 'cancel' | 'interruptForeground' | 'release'
+  'open' | 'attach' | 'detach' | 'setDeadline' | 'raiseShield' | 'timer.fired' | 'cancel' | 'interruptForeground' | 'release'
 >;
 
-export const newScope = (id: Id): ScopeContext => ({ id, parent: null, children: [], cause: null, deadlineAt: null });
+export const newScope = (id: Id): ScopeContext => ({ id, parent: null, children: [], cause: null, deadlineAt: null, shielded: false });
 
 const cancel = (id: Id, cause: Cause): Output => tell('scope', id, { type: 'cancel', cause });
+
+function tellOwner(id: Id, event: InternalEvent): Output[] {
+  const owner = (['turn', 'worker', 'session'] as const).find((kind) => isKind(id, kind));
+  return owner ? [tell(owner, id, event)] : [];
+}
 
 const raise = <const To extends Cause>(to: To) =>
   ({ guard: { type: 'raisesTo', params: to }, target: `#scope.cancelled.${to}` }) as const;
@@ -37,6 +44,7 @@ export const scopeMachine = setup({
   guards: {
     raisesTo: ({ context, event }, to: Cause) =>
       event.type === 'cancel' && event.cause === to && outranks(to, context.cause),
+    shieldRanOut: ({ event }) => event.type === 'timer.fired' && event.timer === 'shield',
     // A turn or a worker releases its scope. Nothing else owns work, so it is over once emptied.
     isSpent: ({ context }) =>
       context.children.length === 0 && (isKind(context.id, 'session') || isKind(context.id, 'exchange')),
@@ -61,6 +69,7 @@ export const scopeMachine = setup({
         context.deadlineAt = event.deadlineAt;
       }),
     ),
+    markShielded: assign({ shielded: true }),
     // A root may have thousands of children, and drafting such a list costs more than copying it.
     addChild: assign(({ context, event }) => {
       assertEvent(event, 'attach');
@@ -81,12 +90,14 @@ export const scopeMachine = setup({
       deadlineAt === null ? [] : [{ type: 'arm', id, timer: 'deadline', dueAt: deadlineAt }],
     disarmDeadline: ({ context: { id, deadlineAt } }): Output[] =>
       deadlineAt === null ? [] : [{ type: 'disarm', id, timer: 'deadline' }],
+    armShield: ({ context: { id, shielded }, event }): Output[] =>
+      shielded ? [{ type: 'arm', id, timer: 'shield', dueAt: event.at + 2 * event.graceMs }] : [],
+    disarmShield: ({ context: { id, shielded } }): Output[] => (shielded ? [{ type: 'disarm', id, timer: 'shield' }] : []),
+    pierce: ({ context: { id, shielded } }): Output[] =>
+      shielded ? [{ type: 'pierce', id }, ...tellOwner(id, { type: 'pierce' })] : [],
     expire: ({ context }): Output[] => [cancel(context.id, 'deadline')],
     announce: ({ context: { id, cause } }): Output[] => (cause ? [{ type: 'announce', id, cause }] : []),
-    cancelOwner: ({ context: { id, cause } }): Output[] => {
-      const owner = (['turn', 'worker', 'session'] as const).find((kind) => isKind(id, kind));
-      return owner && cause ? [tell(owner, id, { type: 'cancel', cause })] : [];
-    },
+    cancelOwner: ({ context: { id, cause } }): Output[] => (cause ? tellOwner(id, { type: 'cancel', cause }) : []),
     cancelChildren: ({ context: { children, cause } }): Output[] =>
       cause ? children.map((child) => cancel(child, cause)) : [],
     cancelNewcomer: ({ context, event }): Output[] =>
@@ -106,7 +117,7 @@ export const scopeMachine = setup({
   initial: 'new',
   on: {
     detach: { actions: 'removeChild' },
-    'timer.fired': { actions: 'expire' },
+    'timer.fired': [{ guard: 'shieldRanOut', actions: 'pierce' }, { actions: 'expire' }],
     release: '.retired',
   },
   states: {
@@ -117,19 +128,22 @@ export const scopeMachine = setup({
       on: {
         attach: { actions: 'addChild' },
         setDeadline: { actions: ['takeDeadline', 'armDeadline'] },
+        raiseShield: { actions: 'markShielded' },
         interruptForeground: { actions: 'interruptForeground' },
         cancel: [raise('interrupt'), raise('explicit'), raise('deadline'), raise('rootAbort')],
       },
     },
     cancelled: {
       initial: 'interrupt',
+      entry: 'armShield',
+      exit: 'disarmShield',
       always: { guard: 'isSpent', target: 'retired' },
       on: { attach: { actions: ['addChild', 'cancelNewcomer'] } },
       states: {
         interrupt: { entry: onRise, on: { cancel: [raise('explicit'), raise('deadline'), raise('rootAbort')] } },
         explicit: { entry: onRise, on: { cancel: [raise('deadline'), raise('rootAbort')] } },
         deadline: { entry: onRise, on: { cancel: raise('rootAbort') } },
-        rootAbort: { entry: onRise },
+        rootAbort: { entry: [...onRise, 'disarmShield', 'pierce'] },
       },
     },
     retired: { type: 'final', entry: ['disarmDeadline', 'reportRetired', 'leaveParent'] },

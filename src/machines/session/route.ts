@@ -15,6 +15,7 @@ export type Route = (state: EngineState, event: EngineEvent) => Delivery[];
 
 const TIMER_OWNERS: Readonly<Record<Timer, MachineName>> = {
   deadline: 'scope',
+  shield: 'scope',
   yield: 'turn',
   patience: 'turn',
   kill: 'child',

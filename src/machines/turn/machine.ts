@@ -10,6 +10,7 @@ import {
   type OwnerEvent,
   ownerActions,
   ownerTransitions,
+  takeShield,
 } from '../ownership.ts';
 import { update } from '../update.ts';
 
@@ -107,6 +108,7 @@ export const turnMachine = setup({
         else if (event.type === 'turnEnded') context.nested = without(context.nested, event.turn);
       }),
     ),
+    takeShield: assign(takeShield),
     markInstalled: assign({ installed: true }),
     markYieldDue: assign({ yieldDue: true }),
     markKind: assign((_, kind: TurnKind) => ({ kind })),
@@ -148,6 +150,7 @@ export const turnMachine = setup({
           id: heir,
           parent: shell,
           evaluating,
+          shields: evaluating && context.shield === 'up',
           running,
           outlived,
           deadlineAt: heirDeadline(context, event.at),
@@ -184,7 +187,7 @@ export const turnMachine = setup({
     compiling: {
       entry: 'compile',
       always: { guard: 'isCancelled', target: 'cancelling.evaluation' },
-      on: { 'task.compiled': 'installing', 'task.rejected': 'static' },
+      on: { 'task.compiled': { target: 'installing', actions: ['takeShield', 'raiseShield'] }, 'task.rejected': 'static' },
     },
     static: {
       entry: { type: 'markKind', params: 'static' },

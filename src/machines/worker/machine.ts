@@ -10,6 +10,7 @@ import {
   type OwnerEvent,
   ownerActions,
   ownerTransitions,
+  takeShield,
 } from '../ownership.ts';
 import { update } from '../update.ts';
 
@@ -43,6 +44,7 @@ export const workerMachine = setup({
       }),
     ),
     takeBirthCause: assign(({ event }) => ({ cause: event.type === 'worker.spawned' ? event.cause : null })),
+    takeShield: assign(takeShield),
     markDisowning: assign({ disowning: true }),
 
     openScope: ({ event }): Output[] => {
@@ -74,7 +76,7 @@ export const workerMachine = setup({
           { target: 'compiling', actions: ['openScope', 'compile'] },
         ],
         inherit: [
-          { guard: 'stillEvaluating', target: 'running', actions: ['takeChildren', 'openScope'] },
+          { guard: 'stillEvaluating', target: 'running', actions: ['takeChildren', 'takeShield', 'openScope', 'raiseShield'] },
           { target: 'draining', actions: ['takeChildren', 'openScope'] },
         ],
       },
@@ -84,7 +86,7 @@ export const workerMachine = setup({
       on: {
         // It was disowned before it could start, so no cancel of ours applies to it any more.
         cancel: { guard: 'isDisowning' },
-        'task.compiled': { target: 'running', actions: 'evaluate' },
+        'task.compiled': { target: 'running', actions: ['takeShield', 'raiseShield', 'evaluate'] },
         'task.rejected': 'draining',
       },
     },

@@ -9,6 +9,7 @@ export const invariants: readonly Invariant[] = [
   scopes.foregroundSparesWorkers,
   scopes.oneShellFacesSignals,
   processes.deadAreNotSignalled,
+  processes.shieldsDelayDelivery,
   processes.signalFitsCause,
   processes.noOutputIsLost,
   processes.stagesKeepTheirOrder,

@@ -30,6 +30,19 @@ export const signalFitsCause: Invariant = {
   },
 };
 
+export const shieldsDelayDelivery: Invariant = {
+  name: 'a shield delays delivery until it runs out, or an abort pierces it',
+  onCommand(command, { after, ledger }) {
+    const child = ledger.children.get(command.id);
+    if (command.type !== 'signal' || command.signals[0] === 'SIGCONT' || !child?.shielded || child.leaderDead) return;
+    const pierced = child.grace === 'over' || find(after.scope, child.owner)?.context.cause === 'rootAbort';
+    return !pierced && `the cleanup ${child.id} got ${command.signals[0]} while it was shielded`;
+  },
+  onStep: ({ before, after }) =>
+    before.child !== after.child &&
+    some(after.child, ({ value, context: { id, cause } }) => cause === 'rootAbort' && value.startsWith('alive') && `${id} runs on after an abort`),
+};
+
 export const deadAreNotSignalled: Invariant = {
   name: 'nothing is signalled once seen dead',
   onCommand(command, { ledger }) {

@@ -57,10 +57,9 @@ function layersAgree({ before, after, commands }: Observation, id: Id, cause: Ca
   if (!owner) return undefined;
   if (owner.cause !== cause)
     return `the token of ${id} has ${show(cause)}, but its evaluation has ${show(owner.cause)}`;
-  // A child asked for after the cancel is never started, and needs no cause.
   const deaf = [...owner.running, ...owner.outlived].find((child) => {
     const actor = find(after.child, child);
-    return actor && actor.context.cause !== cause && !(actor.value === 'draining' && actor.context.pid === null);
+    return actor && actor.context.cause !== cause;
   });
   return deaf && `${id} has ${show(cause)}, but its child ${deaf} does not`;
 }

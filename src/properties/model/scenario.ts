@@ -19,6 +19,8 @@ export interface ModelProgram {
   readonly leader?: Behaviour;
   /** A process that the leader may start. It holds the leader's pipes. */
   readonly descendant?: Behaviour;
+  /** A `guard` cleanup, which is started once the leader and all that it left are over. */
+  readonly cleanup?: Behaviour;
   /** The parser may reject it. */
   readonly mayBeStatic?: boolean;
   readonly mayFailToStart?: boolean;

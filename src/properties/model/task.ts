@@ -1,8 +1,8 @@
 import type { Command } from '../../machines/commands.ts';
 import type { Hook, UntimedEvent } from '../../machines/events.ts';
 import { type Id, makeId } from '../../machines/ids.ts';
-import { type Change, isAlive, newTree, obey, type Tree, treeChanges } from './kernel.ts';
-import type { Plan } from './scenario.ts';
+import { type Change, isAlive, livePids, newTree, obey, type Tree, treeChanges } from './kernel.ts';
+import type { ModelTurn, Plan } from './scenario.ts';
 
 /** The language and the callbacks of one turn or worker. Like bash, it parses in the process that then runs. */
 export interface Task {
@@ -13,18 +13,24 @@ export interface Task {
   readonly hook: Hook | null;
   readonly nested: 'none' | 'submitted' | 'settled';
   readonly collecting: boolean;
+  /** `tree` is now the cleanup's. */
+  readonly cleaning: boolean;
 }
 
 export function newTask(id: Id): Task {
   const serial = Number(id.slice(1));
   const tree = newTree(makeId('child', serial), serial * 100);
-  return { id, owner: id, stage: 'idle', tree, hook: null, nested: 'none', collecting: false };
+  return { id, owner: id, stage: 'idle', tree, hook: null, nested: 'none', collecting: false, cleaning: false };
+}
+
+function programOf({ id, cleaning }: Task, plan: Plan): ModelTurn {
+  const program = plan.programs.get(id) ?? {};
+  return cleaning ? { leader: program.cleanup, hooks: program.hooks } : program;
 }
 
 export function obeyCommand(task: Task, plan: Plan, command: Command): Task {
   if (command.type === 'settle' && command.id === plan.nested.get(task.id)?.id) return { ...task, nested: 'settled' };
-  // A task, its heir and its child share a serial number.
-  if (command.id.slice(1) !== task.id.slice(1)) return task;
+  if (command.id !== task.id && command.id !== task.tree.id) return task;
   switch (command.type) {
     case 'compile':
       return { ...task, stage: 'asked' };
@@ -43,7 +49,7 @@ export function obeyCommand(task: Task, plan: Plan, command: Command): Task {
     case 'drain':
     case 'dispose':
     case 'letGo':
-      return { ...task, tree: obey(task.tree, plan.programs.get(task.id) ?? {}, command) };
+      return { ...task, tree: obey(task.tree, programOf(task, plan), command) };
     default:
       return task;
   }
@@ -51,7 +57,8 @@ export function obeyCommand(task: Task, plan: Plan, command: Command): Task {
 
 export function taskChanges(task: Task, plan: Plan): Change<Task>[] {
   const { id, stage, tree, hook } = task;
-  const program = plan.programs.get(id) ?? {};
+  const program = programOf(task, plan);
+  const shields = program.cleanup && true;
   const nested = plan.nested.get(id);
   const released = stage === 'evaluating' || stage === 'evaluated';
   const changes = treeChanges(tree, program, released).map(
@@ -64,7 +71,7 @@ export function taskChanges(task: Task, plan: Plan): Change<Task>[] {
   if (stage === 'asked')
     report({ type: 'task.childRequested', id, child: tree.id, name: 'leader' }, { stage: 'parsing' });
   if (stage === 'parsing' && isAlive(tree.leader)) {
-    report({ type: 'task.compiled', id }, { stage: 'compiled' }, !program.leader?.unkillable || !tree.leader.doom);
+    report({ type: 'task.compiled', id, shields }, { stage: 'compiled' }, !program.leader?.unkillable || !tree.leader.doom);
     if (program.mayBeStatic) {
       const leader = { ...tree.leader, life: 'dead', doom: null } as const;
       const next: Task = { ...task, stage: 'rejecting', tree: { ...tree, leader } };
@@ -75,7 +82,11 @@ export function taskChanges(task: Task, plan: Plan): Change<Task>[] {
   if (tree.classified) {
     if (stage === 'parsing' && tree.spawn === 'no') report({ type: 'task.compiled', id }, { stage: 'compiled' });
     else if (stage === 'parsing' || stage === 'rejecting') report({ type: 'task.rejected', id }, { stage: 'idle' });
-    else if (stage === 'evaluating') report({ type: 'task.evaluated', id }, { stage: 'evaluated' });
+    else if (stage === 'evaluating' && shields && tree.over && tree.spawn === 'done' && !livePids(tree).length) {
+      const cleanup = newTree(`${tree.id}00`, tree.pid + 50);
+      const request = { type: 'task.childRequested', id, child: cleanup.id, name: 'cleanup', shielded: true } as const;
+      report(request, { tree: cleanup, cleaning: true });
+    } else if (stage === 'evaluating') report({ type: 'task.evaluated', id }, { stage: 'evaluated' });
   }
   if (task.collecting) report({ type: 'turn.collected', id }, { collecting: false });
   if (hook === 'preExec' && nested && task.nested === 'none') report(nested, { nested: 'submitted' });
