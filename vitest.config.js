@@ -5,6 +5,7 @@ export default defineConfig({
     include: ['test/**/*.test.js'],
     // Each file is a process of its own, since tests send signals to their host.
     pool: 'forks',
+    globalSetup: 'test/support/announce-skips.js',
     testTimeout: 30_000,
     expect: { requireAssertions: true, poll: { timeout: 10_000, interval: 10 } },
   },

@@ -2,8 +2,9 @@
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus } from 'node:os';
 import bash from './bash.mjs';
+import ral from './ral.mjs';
 
-const benchmarks = { ...bash };
+const benchmarks = { ...bash, ...ral };
 const names = process.argv.slice(2);
 const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
 

@@ -1,8 +1,9 @@
 import { bash } from './languages/bash/session.ts';
+import { ral } from './languages/ral/session.ts';
 import { type ShellOptions as AnyShellOptions, openShell } from './shell/open.ts';
 import type { Shell } from './shell/shell.ts';
 
-const languages = { bash };
+const languages = { bash, ral };
 
 export type ShellOptions = AnyShellOptions<keyof typeof languages>;
 
@@ -17,13 +18,16 @@ export function createShell(options: ShellOptions = {}): Shell {
   return openShell(languages, options);
 }
 
+export type { Capabilities } from './effects/grants/grant.ts';
 export type { JournalEntry } from './effects/journal/format.ts';
 export type { Excerpt } from './effects/output/bounded-buffer.ts';
 export type { Diagnostic, TurnResult } from './languages/port.ts';
 export type { Cause } from './machines/scope/cause.ts';
+export { printable, renderDiagnostic } from './shell/diagnostic.ts';
 export type { Listener } from './shell/engine.ts';
 export type { Exchange } from './shell/exchange.ts';
 export type { Capture, Frame, HookContext, Hooks, Inherit, RunOptions } from './shell/frame.ts';
+export type { Profile } from './shell/open.ts';
 export type { Turn, TurnOutcome, WorkerInfo } from './shell/outcome.ts';
 export { attachSignals, evalTurn, type Shell, type SpawnOptions } from './shell/shell.ts';
 export type { WaitOptions, WaitResult, Worker, WorkerStatus } from './shell/worker.ts';

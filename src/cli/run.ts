@@ -1,9 +1,14 @@
 import type { Command } from 'commander';
-import { inlineScript, readScript } from '../hosts/script.ts';
+import type { BatchOptions } from '../hosts/batch.ts';
+import { inlineScript, readScript, requireBashEncoding } from '../hosts/script.ts';
 import { parseDuration } from './duration.ts';
+import { languageOption, profileOption } from './shared.ts';
 
 interface RunFlags {
   command?: string;
+  lang?: BatchOptions['language'];
+  profile: BatchOptions['profile'];
+  check?: boolean;
   timeout?: number;
   grace?: number;
   json?: boolean;
@@ -17,6 +22,9 @@ export function addRun(program: Command): void {
     .usage('[options] [FILE | -c SOURCE | -] [ARGS...]')
     .argument('[words...]', 'the file (- for stdin) unless -c is given, then the arguments $1, $2, ...')
     .option('-c, --command <source>', 'run this text')
+    .addOption(languageOption().default(undefined, 'ral for a .ral file, or else bash'))
+    .addOption(profileOption('unrestricted'))
+    .option('--check', 'only parse and typecheck it')
     .option('--timeout <time>', 'stop it after this long: seconds, or 500ms, 2m (0 for never)', parseDuration)
     .option('--grace <time>', 'the time between the first signal and SIGKILL (default: 500ms)', parseDuration)
     .option('--json', 'capture the output, and print the outcome as JSON')
@@ -37,7 +45,17 @@ Examples:
         flags.command === undefined
           ? await readScript(words.shift() ?? command.error('error: give a FILE, -c SOURCE, or - for stdin'))
           : inlineScript(flags.command);
-      const { timeout, grace: graceMs, json = false, journal } = flags;
-      process.exitCode = await runBatch(script, words, { timeoutMs: timeout || undefined, graceMs, json, journal });
+      const { timeout, grace: graceMs, json = false, journal, profile, check = false } = flags;
+      const language = flags.lang ?? (script.name.endsWith('.ral') ? 'ral' : 'bash');
+      if (language === 'bash' && flags.command === undefined) requireBashEncoding(script);
+      process.exitCode = await runBatch(script, words, {
+        timeoutMs: timeout || undefined,
+        graceMs,
+        json,
+        journal,
+        language,
+        profile,
+        check,
+      });
     });
 }

@@ -90,7 +90,7 @@ export class Guardian {
     };
     this.#process = await this.#backend.spawn(
       { path: '/bin/sh', argv: ['sh', '-c', 'eval "$GUARDIAN"', 'turnscope-guardian'], env, cwd: '/', control: false },
-      { stdin: 'pipe', output: 'null', terminal: false },
+      { stdin: 'pipe', stdout: 'null', stderr: 'null', terminal: false },
       { exited, stopped: nothing, continued: nothing },
     );
     for (const line of this.#notes) this.#send(line);

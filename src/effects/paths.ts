@@ -1,12 +1,12 @@
-import { accessSync, constants, statSync } from 'node:fs';
-import { dirname, isAbsolute, join } from 'node:path';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { dirname, isAbsolute } from 'node:path';
 
 /** What `execvp` searches when PATH is unset, and Homebrew's and the usual local folder before it. */
 const DEFAULT_PATH = '/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin';
 
 function isUsable(path: string, kind: 'isFile' | 'isDirectory'): boolean {
   try {
-    if (!statSync(path, { throwIfNoEntry: false })?.[kind]()) return false;
+    if (!existsSync(path) || !statSync(path)[kind]()) return false;
     accessSync(path, constants.X_OK);
     return true;
   } catch {
@@ -14,13 +14,14 @@ function isUsable(path: string, kind: 'isFile' | 'isDirectory'): boolean {
   }
 }
 
-/** Relative entries are skipped: which interpreter runs must not depend on the directory. */
-export function findProgram(name: string, searchPath: string = DEFAULT_PATH): string | undefined {
-  return searchPath
-    .split(':')
-    .filter(isAbsolute)
-    .map((directory) => join(directory, name))
-    .find((path) => isUsable(path, 'isFile'));
+/** Without `cwd`, relative entries are skipped: which interpreter runs must not depend on the directory. */
+export function findProgram(name: string, searchPath: string = DEFAULT_PATH, cwd?: string): string | undefined {
+  for (const directory of name.includes('/') ? [isAbsolute(name) ? '/' : ''] : searchPath.split(':')) {
+    const base = isAbsolute(directory) ? directory : cwd && `${cwd}/${directory}`;
+    const path = base && `${base}/${name}`.replace(/\/+/g, '/');
+    if (path && isUsable(path, 'isFile')) return path;
+  }
+  return undefined;
 }
 
 /** The directory itself if it can be entered, or else its closest ancestor that can. */

@@ -49,6 +49,7 @@ class ScratchFile {
 export class Scratch {
   readonly prefix: string;
   #directory: string | undefined;
+  #temporaryFolder: string | undefined;
   #forgetExitHook: (() => void) | undefined;
 
   constructor(engineMark: string) {
@@ -56,14 +57,22 @@ export class Scratch {
   }
 
   directory(): string {
+    const stats = this.#directory && this.has(this.#directory) ? lstatSync(this.#directory) : undefined;
+    // Once ours is gone, anyone could have made another of that name.
+    if (!this.#directory || !stats?.isDirectory() || stats.uid !== process.geteuid?.()) this.#directory = this.#make();
+    return this.#directory;
+  }
+
+  /** A second private folder, for commands to use as they like. */
+  makeTemporaryFolder(): string {
+    this.#temporaryFolder = this.#make();
+    return this.#temporaryFolder;
+  }
+
+  #make(): string {
     try {
-      const stats = this.#directory ? lstatSync(this.#directory, { throwIfNoEntry: false }) : undefined;
-      // Once ours is gone, anyone could have made another of that name.
-      if (!this.#directory || !stats?.isDirectory() || stats.uid !== process.geteuid?.()) {
-        this.#directory = mkdtempSync(this.prefix);
-        this.#forgetExitHook ??= atExit(() => this.destroy());
-      }
-      return this.#directory;
+      this.#forgetExitHook ??= atExit(() => this.destroy());
+      return mkdtempSync(this.prefix);
     } catch (error) {
       throw failure(`cannot make a temporary folder in ${dirname(this.prefix)}`, error);
     }
@@ -100,7 +109,8 @@ export class Scratch {
     this.#forgetExitHook?.();
     this.#forgetExitHook = undefined;
     try {
-      if (this.#directory) rmSync(this.#directory, { recursive: true, force: true });
+      for (const folder of [this.#directory, this.#temporaryFolder])
+        if (folder) rmSync(folder, { recursive: true, force: true });
     } catch {}
     this.#directory = undefined;
   }

@@ -1,11 +1,22 @@
 import { constants } from 'node:os';
-import { attachSignals, createShell, evalTurn, type Frame, type Shell, type TurnOutcome } from '../index.ts';
+import {
+  attachSignals,
+  createShell,
+  evalTurn,
+  type Frame,
+  type Shell,
+  type ShellOptions,
+  type TurnOutcome,
+} from '../index.ts';
 import { describeProcesses, say, sayDiagnostic } from './render.ts';
 import type { Script } from './script.ts';
 
 export interface BatchOptions {
   readonly timeoutMs: number | undefined;
   readonly graceMs: number | undefined;
+  readonly language: ShellOptions['language'];
+  readonly profile: ShellOptions['profile'];
+  readonly check: boolean;
   readonly json: boolean;
   readonly journal: string | undefined;
 }
@@ -18,7 +29,10 @@ async function stopLeftovers(shell: Shell): Promise<void> {
   await shell.close();
   for (const { worker, before } of workers) {
     const { cause, unstoppable } = worker.poll();
-    if (cause) say(`stopped a leftover worker: ${describeProcesses(before.processes)}, from ${worker.name}`);
+    if (cause)
+      say(
+        `stopped a leftover worker: ${[describeProcesses(before.processes), worker.name].filter(Boolean).join(', from ')}`,
+      );
     if (unstoppable.length > 0) say(`could not stop ${describeProcesses(unstoppable)}`);
   }
 }
@@ -31,14 +45,20 @@ function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: Batch
   }
   for (const diagnostic of outcome.diagnostics) sayDiagnostic(script.name, diagnostic);
   if (outcome.cause === 'deadline') say(`timed out after ${(timeoutMs as number) / 1000} s`);
-  else if (outcome.kind === 'runtime' && outcome.error && !outcome.cause) say(outcome.error);
+  else if (
+    outcome.kind === 'runtime' &&
+    outcome.error &&
+    !outcome.cause &&
+    outcome.diagnostics[0]?.severity !== 'error'
+  )
+    say(outcome.error);
   if (outcome.unstoppable.length > 0) say(`could not stop ${describeProcesses(outcome.unstoppable)}`);
 }
 
 /** Runs one script as one turn, and gives the exit status. */
 export async function runBatch(script: Script, args: string[], options: BatchOptions): Promise<number> {
-  const { graceMs, journal, timeoutMs, json } = options;
-  const shell = createShell({ graceMs, journal });
+  const { graceMs, journal, timeoutMs, json, language, profile } = options;
+  const shell = createShell({ graceMs, journal, language, profile });
   attachSignals(shell);
   let signalStatus: number | undefined;
   shell.subscribe((entry) => {
@@ -46,9 +66,17 @@ export async function runBatch(script: Script, args: string[], options: BatchOpt
   });
 
   const io: Frame['io'] = json ? { regime: 'capture', stdin: { from: 'host' } } : { regime: 'inherit' };
-  const outcome = await evalTurn(shell, script.bytes, { io, timeoutMs, script: { path: script.path, args } });
+  const outcome = await evalTurn(shell, script.bytes, {
+    io,
+    timeoutMs,
+    script: { path: script.path, args },
+    checkOnly: options.check,
+    onWatch: (line) => (json ? process.stderr : process.stdout).write(`${line}\n`),
+  });
   report(script, outcome, options);
   await stopLeftovers(shell);
   if (outcome.cause === 'deadline') return TIMED_OUT;
-  return (outcome.cause && signalStatus) || (outcome.status as number);
+  const status = outcome.status as number;
+  // Only the low byte would reach the caller, and a failure must not turn into a success.
+  return (outcome.cause && signalStatus) || status & 0xff || Number(status !== 0);
 }

@@ -2,8 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createShell, type Shell } from '../index.ts';
-import { printable } from './render.ts';
+import { createShell, printable, type Shell } from '../index.ts';
 
 interface Guarantee {
   readonly claim: string;
@@ -97,6 +96,17 @@ const GUARANTEES: readonly Guarantee[] = [
       host.kill('SIGKILL');
       host.stdout.destroy();
       return (await survives(Number(pid), 3000)) ? 'the guardian needs /bin/sh, awk, sed and grep' : undefined;
+    },
+  },
+  {
+    claim: 'grants and profiles confine programs',
+    essential: false,
+    async probe(shell) {
+      const { stdout, error } = await shell.run('[ -w /tmp ] || echo confined', {
+        ...PROBE,
+        capabilities: { fs: { read: ['/'] }, net: false },
+      });
+      return stdout === 'confined\n' ? undefined : (error ?? 'a confined program could write to /tmp');
     },
   },
   {

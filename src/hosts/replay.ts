@@ -1,5 +1,5 @@
 import { type EngineEvent, type EngineState, replay } from '../check.ts';
-import { printable } from './render.ts';
+import { printable } from '../index.ts';
 import { HostError } from './script.ts';
 
 export type Detail = 'summary' | 'notable' | 'all';

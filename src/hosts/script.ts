@@ -23,8 +23,7 @@ export class HostError extends Error {
 const UTF8_BOM = Buffer.from('\uFEFF');
 
 /** bash would run these as garbage. Mending them in a copy would change `$0`, which scripts rely on. */
-function checkEncoding(script: Script): Script {
-  const { name, bytes } = script;
+export function requireBashEncoding({ name, bytes }: Script): void {
   const refuse = (problem: string, cure: string): never => {
     throw new HostError(1, `${name} ${problem}, which bash cannot run; save it ${cure}`);
   };
@@ -33,13 +32,12 @@ function checkEncoding(script: Script): Script {
   const [firstLine = ''] = bytes.toString('latin1', 0, 65536).split('\n', 1);
   if (firstLine.includes('\r') && !bytes.includes('\n')) refuse('has CR line endings', 'with LF');
   if (firstLine.endsWith('\r')) refuse('has Windows (CRLF) line endings', 'with LF');
-  return script;
 }
 
 export const inlineScript = (source: string): Script => ({ name: '-c', bytes: Buffer.from(source), path: undefined });
 
 export async function readScript(file: string): Promise<Script> {
-  if (file === '-') return checkEncoding({ name: 'stdin', bytes: await buffer(process.stdin), path: undefined });
+  if (file === '-') return { name: 'stdin', bytes: await buffer(process.stdin), path: undefined };
   let script: Script;
   try {
     // A pipe, such as <(...), can be read only once.
@@ -49,5 +47,5 @@ export async function readScript(file: string): Promise<Script> {
     const { code, errno = 0, message } = error as NodeJS.ErrnoException;
     throw new HostError(code === 'ENOENT' ? 127 : 126, `${file}: ${getSystemErrorMap().get(errno)?.[1] ?? message}`);
   }
-  return checkEncoding(script);
+  return script;
 }

@@ -1,12 +1,16 @@
 /** All that a language may ask of the engine, and all that it must offer. */
 
 export interface Diagnostic {
-  /** An error made the turn static. A warning is about something beside it, such as a callback. */
+  /** An error made the turn static, or ended it. A warning is about something beside it, such as a callback. */
   readonly severity: 'error' | 'warning';
   readonly message: string;
   /** From 1, when it points into the source. */
   readonly line: number | null;
   readonly sourceLine: string | null;
+  /** From 1, in characters, with the length of what is wrong. bash gives neither. */
+  readonly column?: number;
+  readonly length?: number;
+  readonly hint?: string;
 }
 
 export interface Source {
@@ -25,13 +29,23 @@ export interface Evaluation {
   readonly result: TurnResult;
   /** The signal that ended the task's last leader. */
   readonly signal: string | null;
+  /** Where in the source it failed. */
+  readonly diagnostic?: Diagnostic | undefined;
   /** Makes the state that it left the session's. Called for a turn, and never for a worker. */
   install?(): Diagnostic | undefined;
 }
 
 export type Compiled =
   | { readonly kind: 'static'; readonly diagnostics: Diagnostic[] }
-  | { readonly kind: 'program'; readonly singleCommand: boolean; evaluate(): Promise<Evaluation> };
+  | {
+      readonly kind: 'program';
+      readonly singleCommand: boolean;
+      /** It may start shielded jobs. */
+      readonly shields?: boolean;
+      evaluate(): Promise<Evaluation>;
+      /** In place of `evaluate`, when the source was only to be checked. */
+      discard?(): Promise<void>;
+    };
 
 export interface Program {
   readonly path: string;
@@ -66,6 +80,67 @@ export interface DrainedChild {
   collect(): { exit: { status: number; signal: string | null } | null; startError: Error | undefined };
 }
 
+/** Something to wait for, and how to stop waiting. */
+export interface Wait<Value> {
+  readonly promise: Promise<Value>;
+  abandon?(): void;
+}
+
+/** A file, a pipe or a sink in memory. No call blocks. */
+export interface Channel {
+  /** False when only a program can read it. */
+  readonly readable: boolean;
+  /** Null at the end, and undefined when nothing is there yet. The bytes last until the next read. */
+  tryRead(): Buffer | null | undefined;
+  /** Gives how many bytes it took. A closed pipe throws EPIPE. */
+  tryWrite(bytes: Buffer): number;
+  ready(): Wait<void>;
+  close(): void;
+}
+
+export type Streams = Readonly<Record<'stdin' | 'stdout' | 'stderr', Channel>>;
+
+/** What the enclosing grants allow. It can only be narrowed. */
+export interface Grant {
+  readonly limitsPrograms: boolean;
+  narrow(
+    capabilities: { exec?: Record<string, string[]>; fs?: { read?: string[]; write?: string[] }; net?: boolean },
+    cwd: string,
+  ): Grant;
+}
+
+/** Programs joined by pipes, in one process group. */
+export interface Job extends Streams {
+  readonly stages: readonly {
+    readonly path: string | undefined;
+    readonly argv: readonly [string, ...string[]];
+    readonly stderr: 'shared' | 'stdout' | 'null';
+  }[];
+  readonly cwd: string;
+  readonly env: Readonly<Record<string, string>>;
+  readonly grant: Grant;
+  readonly shielded: boolean;
+}
+
+export interface WorkerPort {
+  /** Resolves once it, and all that it left running, is over, with why it was cancelled or failed. */
+  readonly ended: Promise<string | null>;
+  cancel(): void;
+}
+
+/** Every call throws if the grant denies it. */
+export interface FilePort {
+  stat(path: string): { kind: 'file' | 'directory' | 'other'; size: number } | undefined;
+  list(path: string): { name: string; isDirectory: boolean }[];
+  makeDirectory(path: string): void;
+  remove(path: string): Promise<void>;
+  /** Undefined for a FIFO that has no reader yet. */
+  open(path: string, mode: 'read' | 'write' | 'append'): Channel | undefined;
+  enter(path: string): string;
+}
+
+export type RegexResult = boolean | string | string[];
+
 /** One evaluation's view of the engine. Whatever it starts belongs to its turn or worker. */
 export interface TaskPort {
   /** It is a turn's, as opposed to a worker's. */
@@ -79,9 +154,21 @@ export interface TaskPort {
   /** Runs once the task and all that it left running are over. */
   onEnd(listener: () => void): void;
   /** A process wired to streams like this task's. It may serve a later task that `accepts` it. */
-  prepare(program: Program): Prepared;
+  prepare(program: Program, files: { read: string[]; write: string[] }): Prepared;
   accepts(process: Prepared): boolean;
   start(process: Prepared): RunningChild;
+
+  readonly grant: Grant;
+  /** Runs when the time for cleanups is over. */
+  onPierce(listener: () => void): void;
+  streams(): Promise<Streams>;
+  /** Throws when the job's grant cannot be enforced. */
+  startJob(job: Job): RunningChild & { stageStatuses(): Promise<(number | undefined)[]> };
+  /** A worker under the durable root, with this task's death-clock. */
+  spawnWorker(name: string, grant: Grant, evaluate: (task: TaskPort) => Promise<Evaluation>): WorkerPort;
+  /** Each is there only if the host installed it. */
+  readonly watch: ((line: string) => void) | undefined;
+  readonly surface: ((value: unknown) => void) | undefined;
 }
 
 /** Private temporary files. Failures throw errors that name the cause. */
@@ -106,6 +193,27 @@ export interface SystemPort {
   readonly marksVariable: string;
   findProgram(name: string, searchPath: string | undefined): string | undefined;
   nearestDirectory(path: string): string;
+  /** Undefined when there is none. Throws if the grant denies it. `basePath` is the shell's own PATH. */
+  resolveProgram(
+    argv: readonly [string, ...string[]],
+    place: Pick<Job, 'cwd' | 'env' | 'grant'>,
+    basePath: string | undefined,
+  ): string | undefined;
+  /** For the language's own helpers, never for the user's programs. */
+  readonly ambientGrant: Grant;
+  files(grant: Grant, cwd: string): FilePort;
+  /** The read end, then the write end. */
+  openPipe(): Promise<[Channel, Channel]>;
+  /** The bytes last only during the call. Giving false closes a program's pipe. */
+  sink(onData: (bytes: Buffer) => unknown): Channel;
+  /** Keeps the head and tail of what is written. */
+  boundedBuffer(maxBytes: number): { write(bytes: Buffer): void; bytes(): Buffer };
+  regex(job: {
+    operation: 'match' | 'split' | 'replace' | 'replaceAll';
+    pattern: string;
+    text: string;
+    replacement: string;
+  }): { value: RegexResult } | Wait<RegexResult>;
 }
 
 /** A language's state in one shell. */
@@ -131,3 +239,7 @@ export class TurnError extends Error {
     this.status = status;
   }
 }
+
+/** For a session whose directory has gone. It then moves to `nearest`. */
+export const lostDirectory = (gone: string, nearest: string): TurnError =>
+  new TurnError(1, `the directory ${gone} is gone or cannot be entered, so nothing ran; now in ${nearest}`);

@@ -41,9 +41,11 @@ export type TaskCommand =
 
 export type ScopeCommand =
   /** The scope's cause rose. Tokens (`AbortSignal`s) are driven by this and nothing else. */
-  { type: 'announce'; id: Id; cause: Cause } | { type: 'forget'; id: Id }
+  | { type: 'announce'; id: Id; cause: Cause }
+  | { type: 'forget'; id: Id }
   /** The time for cleanups is over. */
-  | { type: 'pierce'; id: Id } | { type: 'closeShell'; id: Id };
+  | { type: 'pierce'; id: Id }
+  | { type: 'closeShell'; id: Id };
 
 /** Work for the effects. */
 export type Command = TimerCommand | ChildCommand | TaskCommand | ScopeCommand;

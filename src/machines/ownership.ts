@@ -20,7 +20,14 @@ export type OwnerEvent = Seen<
   'cancel' | 'pierce' | 'childDrained' | 'task.childRequested' | 'task.compiled' | 'task.rejected' | 'task.evaluated'
 >;
 
-export const newOwner = (id: Id): Owner => ({ id, cause: null, shield: 'none', running: [], outlived: [], unstoppable: [] });
+export const newOwner = (id: Id): Owner => ({
+  id,
+  cause: null,
+  shield: 'none',
+  running: [],
+  outlived: [],
+  unstoppable: [],
+});
 
 export const childrenOf = (owner: Owner): Id[] => [...owner.running, ...owner.outlived];
 
@@ -39,7 +46,11 @@ export function keepBooks(owner: Owner, event: OwnerEvent | { type: string }): v
 }
 
 /** The assigner for a task that has compiled, or has been inherited. */
-export function takeShield({ event }: { event: { type: string; shields?: boolean | undefined } }): Pick<Owner, 'shield'> {
+export function takeShield({
+  event,
+}: {
+  event: { type: string; shields?: boolean | undefined };
+}): Pick<Owner, 'shield'> {
   return { shield: event.shields ? 'up' : 'none' };
 }
 
@@ -53,14 +64,25 @@ export const ownerActions = {
   evaluate: ({ context: { id } }: OwnerArgs): Output[] => [{ type: 'evaluate', id }],
   createChild: ({ context: { id, cause, shield }, event }: OwnerArgs): Output[] => {
     const { child, name, shielded = false } = event as Seen<'task.childRequested'>;
-    return [tell('child', child, { type: 'create', id: child, owner: id, name, cause, shielded: shielded && shield === 'up' })];
+    return [
+      tell('child', child, {
+        type: 'create',
+        id: child,
+        owner: id,
+        name,
+        cause,
+        shielded: shielded && shield === 'up',
+      }),
+    ];
   },
   cancelChildren: ({ context }: OwnerArgs): Output[] => {
     const { cause } = context;
     return cause ? childrenOf(context).map((child) => tell('child', child, { type: 'cancel', cause })) : [];
   },
-  raiseShield: ({ context: { id, shield } }: OwnerArgs): Output[] => (shield === 'up' ? [tell('scope', id, { type: 'raiseShield' })] : []),
-  pierceChildren: ({ context }: OwnerArgs): Output[] => childrenOf(context).map((child) => tell('child', child, { type: 'pierce' })),
+  raiseShield: ({ context: { id, shield } }: OwnerArgs): Output[] =>
+    shield === 'up' ? [tell('scope', id, { type: 'raiseShield' })] : [],
+  pierceChildren: ({ context }: OwnerArgs): Output[] =>
+    childrenOf(context).map((child) => tell('child', child, { type: 'pierce' })),
   releaseScope: ({ context: { id } }: OwnerArgs): Output[] => [tell('scope', id, { type: 'release' })],
 };
 

@@ -81,7 +81,10 @@ export function noteEvent(ledger: Ledger, event: EngineEvent, ownerOf: (task: Id
       return amend(ledger, event.id, () => ({ stage: 'drained' }));
     case 'timer.fired':
       if (event.timer === 'shield') {
-        return childrenOwnedBy(ledger, event.id).reduce((next, { id }) => amend(next, id, () => ({ grace: 'over' })), ledger);
+        return childrenOwnedBy(ledger, event.id).reduce(
+          (next, { id }) => amend(next, id, () => ({ grace: 'over' })),
+          ledger,
+        );
       }
       if (event.timer === 'kill') return amend(ledger, event.id, () => ({ grace: 'over' }));
       return event.timer === 'abandon' ? amend(ledger, event.id, () => ({ givenUp: true })) : ledger;

@@ -144,7 +144,13 @@ export class Narrator {
     const why = [child && this.#reasons.get(child.owner)];
     if (signal === 'SIGCONT') why[0] = 'it stopped while it held the terminal';
     else if (signal === 'SIGKILL')
-      why.push(child?.cause === 'rootAbort' ? 'an abort has no grace' : child?.shield === 'pierced' ? 'the shield has run out' : 'the grace is over');
+      why.push(
+        child?.cause === 'rootAbort'
+          ? 'an abort has no grace'
+          : child?.shield === 'pierced'
+            ? 'the shield has run out'
+            : 'the grace is over',
+      );
     else if (signal === 'SIGTERM' && child?.cause === 'interrupt')
       why.push('the leader is gone, and the rest may ignore SIGINT');
     return `${signal} to ${targets.filter(Boolean).join(' and ')}, because ${why.filter(Boolean).join('; ') || 'of no known cause'}`;

@@ -1,3 +1,4 @@
+import type { Capabilities, Grant } from '../effects/grants/grant.ts';
 import type { LanguageSession } from '../languages/port.ts';
 import type { Birth } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
@@ -5,13 +6,16 @@ import { type Cause, strongest } from '../machines/scope/cause.ts';
 import type { Engine } from './engine.ts';
 import { Exchange } from './exchange.ts';
 import { refuse } from './options.ts';
+import { Task, type TaskPlan } from './task.ts';
 import { Token } from './token.ts';
-import type { Worker } from './worker.ts';
+import { Worker } from './worker.ts';
 
 /** So that a worker which ends before anyone has looked it up does not take its output with it. */
 const FINISHED_WORKERS_KEPT = 16;
 
 export type Place = Pick<Birth, 'parent' | 'cause'>;
+
+export type WorkerPlan = Omit<TaskPlan, 'id' | 'foreground' | 'output' | 'sink' | 'surface'>;
 
 /** The inside of one shell, trunk or fork, which its turns and workers share. */
 export class Core {
@@ -19,6 +23,8 @@ export class Core {
   readonly engine: Engine;
   readonly session: LanguageSession;
   readonly isFork: boolean;
+  /** The ceiling for all its turns, workers and forks. */
+  readonly grant: Grant;
   readonly workers = new Map<Id, Worker>();
   readonly root = new Token();
   readonly closed: Promise<void>;
@@ -27,7 +33,8 @@ export class Core {
   /** The exchanges that this fork hangs under. */
   readonly #above: readonly Exchange[];
 
-  constructor(engine: Engine, session: LanguageSession, place: Place, above: readonly Exchange[]) {
+  constructor(engine: Engine, session: LanguageSession, grant: Grant, place: Place, above: readonly Exchange[]) {
+    this.grant = grant;
     this.id = engine.mint('session');
     this.engine = engine;
     this.session = session;
@@ -50,9 +57,15 @@ export class Core {
     return exchange;
   }
 
-  fork(scope: Exchange | undefined): Core {
+  fork(scope: Exchange | undefined, capabilities: Capabilities | undefined): Core {
     const above = scope ? [...this.#above, scope] : this.#above;
-    return new Core(this.engine, this.session.fork(), this.placeUnder(scope), above);
+    return new Core(
+      this.engine,
+      this.session.fork(),
+      this.grant.narrow(capabilities, this.session.cwd),
+      this.placeUnder(scope),
+      above,
+    );
   }
 
   /** A cancelled scope may have left the state, so what is born under it brings the cause along. */
@@ -61,6 +74,14 @@ export class Core {
     if (!this.#ownExchanges.has(scope))
       refuse('scope', "from this shell's scope(), or one that it was forked under", scope);
     return { parent: scope.id, cause: strongest(scope.cause, this.root.cause) };
+  }
+
+  spawn(label: string, lifetimeMs: number | null, plan: WorkerPlan): Worker {
+    const id = this.engine.mint('worker');
+    const task = new Task(this, { ...plan, id, foreground: false, output: 'pipe', sink: () => {}, surface: undefined });
+    const worker = new Worker(this, id, label, task, false);
+    this.engine.dispatch({ type: 'worker.spawned', id, ...this.placeUnder(undefined), label, lifetimeMs });
+    return worker;
   }
 
   findWorker(id: Id): Worker | undefined {

@@ -1,7 +1,17 @@
+import type { Capabilities } from '../effects/grants/grant.ts';
 import type { Stream } from '../effects/output/pump.ts';
 import type { Source } from '../languages/port.ts';
 import type { Exchange } from './exchange.ts';
-import { abortSignal, bytesOrText, duration, knownKeys, optional, refuse, systemText } from './options.ts';
+import {
+  abortSignal,
+  bytesOrText,
+  capabilities,
+  duration,
+  knownKeys,
+  optional,
+  refuse,
+  systemText,
+} from './options.ts';
 import type { Turn, TurnOutcome } from './outcome.ts';
 
 /** The turn runs on the host's own streams. If the host has a terminal, the turn is lent it. */
@@ -16,6 +26,8 @@ export interface CaptureOptions {
   readonly mergeStderr?: boolean;
   /** Gets all of the output as it comes, in whole characters, whatever `maxOutputBytes` is. */
   readonly onOutput?: (text: string, stream: Stream) => void;
+  /** Gets what ral's `surface` is given, as JSON. */
+  readonly onSurface?: (value: unknown) => void;
   /** A turn still running after this long becomes a worker, and returns as `yielded`. */
   readonly yieldAfterMs?: number;
 }
@@ -31,6 +43,8 @@ export interface ScopeOptions {
   readonly signal?: AbortSignal;
   /** Counts from the turn's start, not from its submission. */
   readonly timeoutMs?: number;
+  /** Narrows what the shell allows. Relative paths start at the turn's directory. */
+  readonly capabilities?: Capabilities;
 }
 
 export interface RunOptions extends CaptureOptions, ScopeOptions {}
@@ -58,21 +72,25 @@ export interface Hooks {
 export interface Frame extends ScopeOptions {
   readonly io: Inherit | Capture;
   readonly hooks?: Hooks;
+  /** Installs ral's `watch`. It gets each line with its label, also after the turn has ended. */
+  readonly onWatch?: (line: string) => void;
+  /** Stop after the static phase. A source that passes it gives status 0. */
+  readonly checkOnly?: boolean;
   /** The death-clock of every worker born in the turn. */
   readonly workerLifetimeMs?: number;
   /** `path` is the file that the source was read from, which then runs under its own name. */
   readonly script?: { readonly path?: string; readonly args?: readonly string[] };
 }
 
-const CAPTURE_KEYS = ['stdin', 'mergeStderr', 'onOutput', 'yieldAfterMs'];
-const SCOPE_KEYS = ['scope', 'signal', 'timeoutMs'];
-const FRAME_KEYS = ['io', 'hooks', 'workerLifetimeMs', 'script', ...SCOPE_KEYS];
+const CAPTURE_KEYS = ['stdin', 'mergeStderr', 'onOutput', 'onSurface', 'yieldAfterMs'];
+const SCOPE_KEYS = ['scope', 'signal', 'timeoutMs', 'capabilities'];
+const FRAME_KEYS = ['io', 'hooks', 'onWatch', 'checkOnly', 'workerLifetimeMs', 'script', ...SCOPE_KEYS];
 const HOOK_NAMES = ['preExec', 'chpwd', 'postExec'] as const;
 
 export function captureFrame(options: RunOptions): Frame {
   knownKeys('run', options, [...SCOPE_KEYS, ...CAPTURE_KEYS]);
-  const { scope, signal, timeoutMs, ...capture } = options;
-  return { io: { regime: 'capture', ...capture }, scope, signal, timeoutMs };
+  const { scope, signal, timeoutMs, capabilities, ...capture } = options;
+  return { io: { regime: 'capture', ...capture }, scope, signal, timeoutMs, capabilities };
 }
 
 export const isHostStdin = (stdin: CaptureOptions['stdin']): boolean =>
@@ -86,9 +104,13 @@ export function checkFrame(frame: Frame): void {
     if (io.stdin !== undefined && !isHostStdin(io.stdin)) bytesOrText('stdin', io.stdin);
     optional('mergeStderr', io.mergeStderr, 'boolean');
     optional('onOutput', io.onOutput, 'function');
+    optional('onSurface', io.onSurface, 'function');
     duration('yieldAfterMs', io.yieldAfterMs);
   } else if (io?.regime !== 'inherit') refuse('io', "{ regime: 'inherit' } or { regime: 'capture' }", io);
   for (const name of HOOK_NAMES) optional(`hooks.${name}`, hooks?.[name], 'function');
+  optional('onWatch', frame.onWatch, 'function');
+  optional('checkOnly', frame.checkOnly, 'boolean');
+  capabilities(frame.capabilities);
   abortSignal(frame.signal);
   duration('timeoutMs', frame.timeoutMs);
   duration('workerLifetimeMs', frame.workerLifetimeMs);

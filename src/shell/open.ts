@@ -1,13 +1,23 @@
 import { resolve } from 'node:path';
 import type { BackendName } from '../effects/backends/backend.ts';
 import { chooseBackend } from '../effects/backends/choose.ts';
-import { currentDirectory, findProgram, nearestDirectory } from '../effects/paths.ts';
-import { MARKS_VARIABLE } from '../effects/processes/marks.ts';
+import { type Capabilities, Grant } from '../effects/grants/grant.ts';
+import { requireSandbox } from '../effects/grants/sandbox.ts';
+import { currentDirectory } from '../effects/paths.ts';
 import type { Language } from '../languages/port.ts';
 import { Core } from './core.ts';
 import { Engine } from './engine.ts';
-import { environment, integerUpTo, knownKeys, oneOf, systemText } from './options.ts';
+import { capabilities, environment, integerUpTo, knownKeys, oneOf, systemText } from './options.ts';
 import { Shell } from './shell.ts';
+import { systemPort } from './system.ts';
+
+const PROFILES = {
+  unrestricted: (): Capabilities => ({}),
+  workspace: (cwd: string, temporary: string): Capabilities => ({ fs: { read: ['/'], write: [cwd, temporary] } }),
+  'read-only': (): Capabilities => ({ fs: { read: ['/'] }, net: false }),
+};
+
+export type Profile = keyof typeof PROFILES;
 
 export interface ShellOptions<LanguageName extends string = string> {
   readonly language?: LanguageName;
@@ -22,9 +32,13 @@ export interface ShellOptions<LanguageName extends string = string> {
   readonly backend?: BackendName;
   /** A file for every event. An earlier journal there is replaced. */
   readonly journal?: string;
+  /** The ceiling for every turn, worker and fork. */
+  readonly capabilities?: Capabilities;
+  /** A ready-made ceiling, which `capabilities` narrows further. It throws at once if there is no sandbox. */
+  readonly profile?: Profile;
 }
 
-const KEYS = ['language', 'cwd', 'env', 'graceMs', 'maxOutputBytes', 'backend', 'journal'];
+const KEYS = ['language', 'cwd', 'env', 'graceMs', 'maxOutputBytes', 'backend', 'journal', 'capabilities', 'profile'];
 const DEFAULT_GRACE_MS = 500;
 const LONGEST_GRACE_MS = 24 * 60 * 60 * 1000;
 const DEFAULT_OUTPUT_BYTES = 16 * 2 ** 20;
@@ -37,6 +51,9 @@ export function openShell(languages: Readonly<Record<string, Language>>, options
   knownKeys('createShell', options, KEYS);
   oneOf('language', options.language, names);
   oneOf('backend', options.backend, ['native', 'portable']);
+  oneOf('profile', options.profile, Object.keys(PROFILES));
+  capabilities(options.capabilities);
+  if ((options.profile ?? 'unrestricted') !== 'unrestricted') requireSandbox();
   const env = environment(options.env ?? process.env);
   const cwd = options.cwd === undefined ? currentDirectory(env.PWD) : resolve(systemText('cwd', options.cwd));
   const engine = new Engine({
@@ -46,6 +63,11 @@ export function openShell(languages: Readonly<Record<string, Language>>, options
     backend: chooseBackend(options.backend),
   });
   const language = languages[options.language ?? (names[0] as string)] as Language;
-  const system = { scratch: engine.supervisor.scratch, marksVariable: MARKS_VARIABLE, findProgram, nearestDirectory };
-  return new Shell(new Core(engine, language(system, { cwd, env }), { parent: null, cause: null }, []));
+  const temporary = options.profile === 'workspace' ? engine.supervisor.scratch.makeTemporaryFolder() : undefined;
+  if (temporary) env.TMPDIR = temporary;
+  const grant = Grant.ambient
+    .narrow(PROFILES[options.profile ?? 'unrestricted'](cwd, temporary as string), cwd)
+    .narrow(options.capabilities, cwd);
+  const session = language(systemPort(engine.supervisor), { cwd, env });
+  return new Shell(new Core(engine, session, grant, { parent: null, cause: null }, []));
 }

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import type { Capabilities } from '../effects/grants/grant.ts';
 
 /** Misuse throws. Each check names the option and shows the bad value. */
 export function refuse(name: string, wanted: string, value: unknown, Kind = TypeError): never {
@@ -63,4 +64,23 @@ export function environment(env: Readonly<Record<string, string | undefined>>): 
       throw new TypeError(`env.${name} must be a string without NUL`);
   }
   return Object.fromEntries(entries) as Record<string, string>;
+}
+
+function strings(name: string, list: readonly string[] | undefined): void {
+  if (list !== undefined && !Array.isArray(list)) refuse(name, 'an array of strings', list);
+  for (const item of list ?? [])
+    if (systemText(`each of ${name}`, item) === '' && name.includes('.fs')) refuse(`each of ${name}`, 'a path', item);
+}
+
+export function capabilities(value: Capabilities | undefined): Capabilities | undefined {
+  if (value === undefined) return undefined;
+  knownKeys('capabilities', value, ['exec', 'fs', 'net']);
+  const { exec, fs, net } = value;
+  optional('capabilities.net', net, 'boolean');
+  if (fs !== undefined) knownKeys('capabilities.fs', fs, ['read', 'write']);
+  for (const access of ['read', 'write'] as const) strings(`capabilities.fs.${access}`, fs?.[access]);
+  if (exec !== undefined && (Object(exec) !== exec || Array.isArray(exec)))
+    refuse('capabilities.exec', 'an object, such as { git: [] }', exec);
+  for (const [name, args] of Object.entries(exec ?? {})) strings(`capabilities.exec.${name}`, args ?? (null as never));
+  return value;
 }

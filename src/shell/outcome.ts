@@ -3,6 +3,7 @@ import type { Diagnostic, Evaluation, TurnResult } from '../languages/port.ts';
 import type { TurnKind, Verdict } from '../machines/commands.ts';
 import type { ProcessInfo } from '../machines/events.ts';
 import { CANCELLED_STATUS, CAUSE_MESSAGES, type Cause } from '../machines/scope/cause.ts';
+import { renderDiagnostic } from './diagnostic.ts';
 
 export interface WorkerInfo {
   readonly id: string;
@@ -57,15 +58,12 @@ interface RuntimeDetail {
 /** What `evalTurn` gives: a `Turn`, and for one that ran, how the evaluator classified it. */
 export type TurnOutcome = Exclude<Turn, { kind: 'runtime' }> | (Extract<Turn, { kind: 'runtime' }> & RuntimeDetail);
 
-export const statusOf = (result: TurnResult): number => (result.type === 'ok' ? 0 : result.status);
+export const statusOf = (result: TurnResult): number =>
+  result.type === 'ok' ? Number(result.value === false) : result.status;
 
 /** A cancel outranks whatever the process returned. */
 export function resultOf(cause: Cause | null, evaluation: Evaluation | undefined): TurnResult | undefined {
   return cause ? { type: 'error', status: CANCELLED_STATUS, message: CAUSE_MESSAGES[cause] } : evaluation?.result;
-}
-
-function describe({ line, message }: Diagnostic): string {
-  return line === null ? message : `line ${line}: ${message}`;
 }
 
 export function endingOf(
@@ -75,16 +73,17 @@ export function endingOf(
   diagnostics: Diagnostic[],
 ): Ending {
   if (kind === 'static') {
-    const error = diagnostics.filter(({ severity }) => severity === 'error').map(describe);
+    const error = diagnostics.filter(({ severity }) => severity === 'error').map((each) => renderDiagnostic(each));
     return { status: 1, cause: null, signal: null, error: error.join('\n'), diagnostics, unstoppable };
   }
   const result = resultOf(cause, evaluation);
+  const located = cause ? undefined : evaluation?.diagnostic;
   return {
     status: result ? statusOf(result) : null,
     cause,
     signal: evaluation?.signal ?? null,
-    error: result?.type === 'error' ? result.message : null,
-    diagnostics,
+    error: located ? renderDiagnostic(located) : result?.type === 'error' ? result.message : null,
+    diagnostics: located ? [located, ...diagnostics] : diagnostics,
     unstoppable,
   };
 }

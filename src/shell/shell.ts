@@ -1,21 +1,23 @@
 import type { BackendName } from '../effects/backends/backend.ts';
+import type { Capabilities } from '../effects/grants/grant.ts';
 import type { JournalEntry } from '../effects/journal/format.ts';
 import { claimSignals } from '../effects/signals.ts';
 import type { Core } from './core.ts';
 import type { Listener } from './engine.ts';
 import type { Exchange } from './exchange.ts';
 import { captureFrame, type Frame, type RunOptions, sourceOf } from './frame.ts';
-import { duration, knownKeys, optional, refuse } from './options.ts';
+import { capabilities, duration, knownKeys, optional, refuse } from './options.ts';
 import type { Turn, TurnOutcome } from './outcome.ts';
-import { labelOf, Task } from './task.ts';
+import { labelOf } from './task.ts';
 import { plainTurn, submitTurn } from './turn.ts';
-import { Worker } from './worker.ts';
+import type { Worker } from './worker.ts';
 
 export interface SpawnOptions {
   /** By default, the start of its source. */
   readonly name?: string;
   /** Its death-clock: it is cancelled with Deadline after this long. */
   readonly lifetimeMs?: number;
+  readonly capabilities?: Capabilities;
 }
 
 let coreOf: (shell: Shell) => Core;
@@ -55,23 +57,20 @@ export class Shell {
 
   /** Starts a worker at once, on a copy of the present state. Its stdin stays open for `write`. */
   spawn(source: string, options: SpawnOptions = {}): Worker {
-    knownKeys('spawn', options, ['name', 'lifetimeMs']);
+    knownKeys('spawn', options, ['name', 'lifetimeMs', 'capabilities']);
     optional('name', options.name, 'string');
     const lifetimeMs = duration('lifetimeMs', options.lifetimeMs);
     const checked = sourceOf(source);
-    const core = this.#core;
-    const id = core.engine.mint('worker');
-    const label = options.name ?? labelOf(checked);
-    const plan = { id, source: checked, foreground: false, mergeStderr: true, sink: () => {} };
-    const worker = new Worker(
-      core,
-      id,
-      label,
-      new Task(core.engine, { ...plan, stdin: 'pipe', output: 'pipe' }),
-      false,
-    );
-    core.engine.dispatch({ type: 'worker.spawned', id, ...core.placeUnder(undefined), label, lifetimeMs });
-    return worker;
+    const { session, grant } = this.#core;
+    const narrowed = grant.narrow(capabilities(options.capabilities), session.cwd);
+    return this.#core.spawn(options.name ?? labelOf(checked), lifetimeMs, {
+      compile: (task) => session.compile(checked, task),
+      grant: () => narrowed,
+      stdin: 'pipe',
+      mergeStderr: true,
+      workerLifetimeMs: lifetimeMs,
+      watch: undefined,
+    });
   }
 
   /** This shell's workers that are still running, oldest first. */
@@ -90,9 +89,9 @@ export class Shell {
   }
 
   /** A copy of the state, with its own queue and root. It closes with `scope`, or else with this shell. */
-  fork(options: { readonly scope?: Exchange } = {}): Shell {
-    knownKeys('fork', options, ['scope']);
-    return new Shell(this.#core.fork(options.scope));
+  fork(options: { readonly scope?: Exchange; readonly capabilities?: Capabilities } = {}): Shell {
+    knownKeys('fork', options, ['scope', 'capabilities']);
+    return new Shell(this.#core.fork(options.scope, capabilities(options.capabilities)));
   }
 
   /** Hears every later event of this shell's family: the trunk and all its forks. Gives what unsubscribes. */

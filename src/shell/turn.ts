@@ -1,6 +1,7 @@
+import type { Grant } from '../effects/grants/grant.ts';
 import { BoundedBuffer } from '../effects/output/bounded-buffer.ts';
 import type { Stream } from '../effects/output/pump.ts';
-import type { Source } from '../languages/port.ts';
+import type { Compiled, Evaluation, Source } from '../languages/port.ts';
 import type { ScopeCommand, TaskCommand } from '../machines/commands.ts';
 import type { Hook } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
@@ -27,18 +28,27 @@ export async function submitTurn(
   core: Core,
   source: string | Uint8Array,
   frame: Frame,
-  caller?: Place,
+  caller?: Place & { grant: Grant },
 ): Promise<TurnOutcome> {
   checkFrame(frame);
   const checked = sourceOf(source, frame.script);
   const place = caller ?? core.placeUnder(frame.scope);
-  return new Promise((settle) => new TurnPerformer(core, checked, frame, settle).submit(place));
+  return new Promise((settle) => new TurnPerformer(core, checked, frame, caller?.grant, settle).submit(place));
 }
 
 export function plainTurn(outcome: TurnOutcome): Turn {
   if (outcome.kind !== 'runtime') return outcome;
   const { result: _result, evalStatus: _evalStatus, singleCommand: _singleCommand, ...turn } = outcome;
   return turn;
+}
+
+function withoutRunning(compiled: Compiled): Compiled {
+  if (compiled.kind === 'static') return compiled;
+  const evaluate = async (): Promise<Evaluation> => {
+    await compiled.discard?.();
+    return { result: { type: 'ok', value: null }, signal: null };
+  };
+  return { ...compiled, evaluate };
 }
 
 class TurnPerformer implements Performer {
@@ -55,10 +65,16 @@ class TurnPerformer implements Performer {
   #startCwd = '';
   #heir: Worker | undefined;
   #outcome: TurnOutcome | undefined;
-  #onOutputThrew = false;
+  readonly #onText: CaptureOptions['onOutput'];
   #unfollow: (() => void) | undefined;
 
-  constructor(core: Core, source: Source, frame: Frame, settle: (outcome: TurnOutcome) => void) {
+  constructor(
+    core: Core,
+    source: Source,
+    frame: Frame,
+    ceiling: Grant | undefined,
+    settle: (outcome: TurnOutcome) => void,
+  ) {
     const { engine } = core;
     const { maxOutputBytes } = engine.settings;
     this.#id = engine.mint('turn');
@@ -71,13 +87,21 @@ class TurnPerformer implements Performer {
 
     const inherits = frame.io.regime === 'inherit';
     this.#capture = inherits ? { stdin: { from: 'host' } } : frame.io;
-    const { stdin, mergeStderr = false } = this.#capture;
-    this.#task = new Task(engine, {
+    const { stdin, mergeStderr = false, onOutput } = this.#capture;
+    this.#onText = onOutput && this.#guarded('onOutput', onOutput);
+    this.#task = new Task(core, {
       id: this.#id,
-      source,
+      compile: async (task) => {
+        const compiled = await core.session.compile(source, task);
+        return frame.checkOnly ? withoutRunning(compiled) : compiled;
+      },
+      grant: () => (ceiling ?? core.grant).narrow(frame.capabilities, core.session.cwd),
+      workerLifetimeMs: duration('workerLifetimeMs', frame.workerLifetimeMs),
+      watch: frame.onWatch && this.#guarded('onWatch', frame.onWatch),
+      surface: this.#capture.onSurface && this.#guarded('onSurface', this.#capture.onSurface),
       foreground: true,
       // Tools such as ripgrep read stdin whenever it is a pipe, so empty means /dev/null.
-      stdin: isHostStdin(stdin) ? 'inherit' : stdin === undefined ? 'null' : 'pipe',
+      stdin: isHostStdin(stdin) ? 0 : stdin === undefined ? 'null' : 'pipe',
       output: inherits ? 'inherit' : 'pipe',
       mergeStderr,
       sink: (stream, bytes) => this.#onOutput(mergeStderr ? 'stdout' : stream, bytes),
@@ -116,10 +140,13 @@ class TurnPerformer implements Performer {
         if (task.foreground) task.cancel();
         this.#token.raise(command.cause);
         break;
+      case 'pierce':
+        if (task.foreground) task.pierce();
+        break;
       case 'compile':
         this.#startCwd = session.cwd;
-        task.terminal = this.#frame.io.regime === 'inherit' && !isFork && engine.settings.backend.ownsTerminal();
-        void task.compile(session);
+        task.wantsTerminal = this.#frame.io.regime === 'inherit' && !isFork;
+        void task.compile();
         break;
       case 'evaluate':
         void task.evaluate();
@@ -142,15 +169,17 @@ class TurnPerformer implements Performer {
 
   #onOutput(stream: Stream, bytes: Buffer): void {
     this.#buffers[stream].write(bytes);
-    const { onOutput } = this.#capture;
-    if (!onOutput) return;
-    callSafely(
-      () => onOutput(bytes.toString(), stream),
-      (error) => {
-        if (!this.#onOutputThrew) this.#task.diagnostics.push(threw('onOutput', error));
-        this.#onOutputThrew = true;
-      },
-    );
+    this.#onText?.(bytes.toString(), stream);
+  }
+
+  /** The callback goes on being called after a throw, and only its first throw is reported. */
+  #guarded<Args extends unknown[]>(name: string, callback: (...args: Args) => unknown): (...args: Args) => void {
+    let reported = false;
+    const onError = (error: unknown): void => {
+      if (!reported) this.#task.diagnostics.push(threw(name, error));
+      reported = true;
+    };
+    return (...args) => callSafely(() => callback(...args), onError);
   }
 
   #collect(verdict: Extract<TaskCommand, { type: 'collect' }>): TurnOutcome {
@@ -171,7 +200,7 @@ class TurnPerformer implements Performer {
       omittedBytes: stdout.omittedBytes + stderr.omittedBytes,
       value: result?.type === 'ok' ? result.value : null,
       cwd: this.#core.session.cwd,
-      workers: this.#heir ? [this.#heir.info()] : [],
+      workers: [...(this.#heir ? [this.#heir] : []), ...task.spawned].map((worker) => worker.info()),
     };
     if (kind !== 'runtime' || !result) return turn as TurnOutcome;
     const singleCommand = task.compiled?.kind === 'program' && task.compiled.singleCommand;
@@ -184,7 +213,12 @@ class TurnPerformer implements Performer {
     this.#unfollow?.();
     if (!this.#heir) this.#task.end();
     engine.journal.flush();
-    this.#settle({ ...outcome, diagnostics: [...this.#task.diagnostics.splice(0), ...engine.takeWarnings()] });
+    this.#settle({
+      ...outcome,
+      diagnostics: [
+        ...new Set([...outcome.diagnostics, ...this.#task.diagnostics.splice(0), ...engine.takeWarnings()]),
+      ],
+    });
   }
 
   /** A nested turn ends before the callback counts as returned, awaited or not. */
@@ -193,7 +227,11 @@ class TurnPerformer implements Performer {
     let open = true;
     const evalTurn: HookContext['evalTurn'] = (source, frame) => {
       if (!open) return Promise.reject(new Error('a nested turn must be started before its callback returns'));
-      const turn = submitTurn(this.#core, source, frame, { parent: this.#id, cause: this.#token.cause });
+      const turn = submitTurn(this.#core, source, frame, {
+        parent: this.#id,
+        cause: this.#token.cause,
+        grant: this.#task.grant,
+      });
       nested.push(turn);
       return turn;
     };

@@ -172,9 +172,10 @@ export class Worker {
   }
 
   #perform(command: TaskCommand | ScopeCommand): void {
-    if (command.type === 'compile') void this.#task.compile(this.#core.session);
+    if (command.type === 'compile') void this.#task.compile();
     else if (command.type === 'evaluate') void this.#task.evaluate();
     else if (command.type === 'announce') this.#task.cancel();
+    else if (command.type === 'pierce') this.#task.pierce();
     else if (command.type === 'finishWorker') this.#finish(command);
   }
 

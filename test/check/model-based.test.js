@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { createTestModel } from 'xstate/graph';
@@ -9,11 +10,13 @@ import { transitionCoverage } from '../support/coverage.js';
 import { CLI, LIBRARY } from '../support/hosts.js';
 import { expectCleanJournal } from '../support/journals.js';
 import { isAlive, isLinux, open, pidsIn, tempDir } from '../support/shells.js';
-import { hasTmux, terminal } from '../support/terminal.js';
+import { terminal } from '../support/terminal.js';
+import { hasTmux } from '../support/tools.js';
 import { turnModel } from './turn-model.js';
 
 const coverage = transitionCoverage('turn', 'child');
 
+const GRACE_MS = 600;
 const until = (file) => `until [ -e ${file} ]; do sleep 0.01; done`;
 const ANNOUNCE = 'echo pid $$ >>pids';
 const child = (body) => `{ ${body}; } & echo pid $! >>pids`;
@@ -22,10 +25,10 @@ const CHILDREN = `if [ -e leave ]; then ${child(until('first'))}; ${child(until(
 const BUSY = child('until [ -e second ]; do :; done');
 
 /** What each event of the model does, and what each state must show, for one real shell. */
-function driver(backend) {
+function driver(backend, language) {
   const cwd = tempDir();
   const journal = `${cwd}/journal`;
-  const shell = open({ cwd, backend, journal, graceMs: 400 });
+  const shell = open({ cwd, backend, language, journal, graceMs: GRACE_MS });
   const scope = shell.scope();
   const touch = (file) => writeFileSync(`${cwd}/${file}`, '');
   const pids = () => (existsSync(`${cwd}/pids`) ? pidsIn(readFileSync(`${cwd}/pids`, 'utf8')) : []);
@@ -86,14 +89,13 @@ function driver(backend) {
     AMBUSH_LINGERING: ambush('child.surveyed'),
     AMBUSH_DRAINED: ambush('child.drained'),
     AMBUSH_ABORT: ambush('child.exited', 'true', () => shell.abort()),
-    AMBUSH_REPLY() {
-      // bash has replied by the time that the cancel is heard, because the host was not listening.
-      const stall = (cancel) => {
-        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
-        cancel();
-      };
-      ambush('child.spawned', 'true', stall)();
+    RAL_AMBUSH_SUBMITTED: ambush('turn.submitted', 'touch ran'),
+    RAL_CLEAN_UP() {
+      const cleanup = `trap "" TERM; ${child('exec sleep 30')}; ${PUPPET}`;
+      run(`guard { echo; sleep 30 } { sh -c '${cleanup}' }`, {}, { onOutput: () => scope.cancel() });
     },
+    // Between one grace and two, so that the shield runs out while what it left is being stopped.
+    EXIT_LATE: () => sleep(GRACE_MS * 1.2).then(() => touch('exit')),
     NEST: async () => expect((await hook.context.run('echo nested')).stdout).toBe('nested\n'),
     RETURN: () => hook.release(),
     HANG() {},
@@ -123,6 +125,7 @@ function driver(backend) {
     preExecCancelled: () => expect(hook.context.signal.aborted).toBe(true),
     obedient: ready,
     deaf: ready,
+    cleaning: ready,
     interrupted: got('SIGINT'),
     grace: got('SIGTERM'),
     yielded: () => hasWorker('yielded')().then(ready),
@@ -161,7 +164,7 @@ describe.each(isLinux ? ['native', 'portable'] : ['portable'])('on %s', (backend
         .map(({ event }) => event.type)
         .join(', '),
       async () => {
-        const real = driver(backend);
+        const real = driver(backend, path.steps[1].event.type.startsWith('RAL') ? 'ral' : 'bash');
         await path.test(real);
         await real.finish();
       },

@@ -2,7 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { CLI, cli, launch } from '../support/hosts.js';
 import { isAlive, isLinux, pidsIn, SLEEPER, tempDir } from '../support/shells.js';
-import { hasTmux, terminal } from '../support/terminal.js';
+import { terminal } from '../support/terminal.js';
+import { hasTmux } from '../support/tools.js';
 
 const run = (args, options) => cli(['run', ...args], options).ended;
 

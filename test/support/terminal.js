@@ -1,8 +1,6 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { expect, onTestFinished } from 'vitest';
 import { tempDir } from './shells.js';
-
-export const hasTmux = spawnSync('tmux', ['-V']).status === 0;
 
 /** An interactive bash in a real terminal, on a tmux server of its own. */
 export async function terminal(env = {}) {

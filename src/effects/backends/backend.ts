@@ -13,10 +13,14 @@ export interface Program {
   readonly control: boolean;
 }
 
+/** Nothing, a new pipe to the host, or one of the host's descriptors. */
+export type Connection = 'null' | 'pipe' | number;
+
 export interface Wiring {
   /** A reader gives the process the read end of another process's output. */
-  readonly stdin: 'null' | 'pipe' | 'inherit' | Reader;
-  readonly output: 'null' | 'pipe' | 'inherit';
+  readonly stdin: Connection | Reader;
+  readonly stdout: Connection;
+  readonly stderr: Connection | 'stdout';
   /** Stay in the host's session and take its terminal. Otherwise the process gets a session of its own. */
   readonly terminal: boolean;
 }
@@ -34,6 +38,16 @@ export interface Writer {
   /** Never blocks, and drops what a reader that has gone can no longer take. */
   write(bytes: Uint8Array): void;
   end(): void;
+  close(): void;
+}
+
+/** One end of a pipe that programs and the host may use in turn. */
+export interface PipeEnd {
+  forChild(): number;
+  /** Never blocks. */
+  forHost(): number;
+  /** Gives what stops the watching. */
+  whenReady(onReady: () => void): () => void;
   close(): void;
 }
 
@@ -62,6 +76,8 @@ export interface Backend {
   readonly name: BackendName;
   /** `mark` is a number for the backend to leave on the whole tree, where it can. */
   spawn(program: Program, wiring: Wiring, events: LeaderEvents, mark?: string): Promise<Leader>;
+  /** The read end, then the write end. `scratchPath` names a place for a FIFO, if one is needed. */
+  openPipe(scratchPath: () => string): Promise<[PipeEnd, PipeEnd]>;
   /** Whether the host has a terminal that it can hand to a child now. */
   ownsTerminal(): boolean;
   /** Calls back when any process ends, ours or not. Gives undefined when it cannot watch that one. */

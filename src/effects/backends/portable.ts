@@ -1,14 +1,18 @@
 import type { ChildProcess } from 'node:child_process';
-import { readlinkSync } from 'node:fs';
+import { closeSync, constants as fsConstants, openSync, readlinkSync, rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import type { execa as Execa, Options } from 'execa';
+import { soon } from '../channels.ts';
 import { withExeca } from '../execa.ts';
+import { findProgram } from '../paths.ts';
+import { SYSTEM_PATH } from '../processes/ps-table.ts';
 import {
   type Backend,
   killedBy,
   type Leader,
   type LeaderEvents,
+  type PipeEnd,
   type Program,
   type Reader,
   type Wiring,
@@ -68,11 +72,45 @@ function socketLinks(pid: number, fds: number[]): string[] {
   }
 }
 
-function stdioFor({ stdin, output }: Wiring, control: boolean): Options['stdio'] {
-  const option = (end: Wiring['stdin']) =>
-    typeof end === 'object' ? (end as SocketPipe).socket : end === 'null' ? 'ignore' : end;
-  const standard = [option(stdin), option(output), option(output)] as const;
-  return control ? [...standard, 'pipe'] : standard;
+function stdioFor({ stdin, stdout, stderr }: Wiring, control: boolean): Options['stdio'] {
+  const option = (end: Wiring['stdin' | 'stderr']) =>
+    typeof end === 'object' ? (end as SocketPipe).socket : end === 'null' || end === 'stdout' ? 'ignore' : end;
+  return [...[stdin, stdout, stderr].map(option), ...(control ? ['pipe'] : [])] as unknown as Options['stdio'];
+}
+
+/** Node cannot give two descriptors one socket, so `sh` joins them and then becomes the program. */
+function joiningStreams(program: Program): Program {
+  const [name, ...args] = program.argv;
+  const onPath = findProgram(name, program.env.PATH) === program.path;
+  return {
+    ...program,
+    path: '/bin/sh',
+    argv: ['sh', '-c', 'exec "$0" "$@" 2>&1', onPath ? name : program.path, ...args],
+  };
+}
+
+/** Node has no `pipe`. A FIFO is one, and each opening of it has its own blocking flag. */
+async function openFifo(path: string): Promise<[PipeEnd, PipeEnd]> {
+  await withExeca((execa) => execa('mkfifo', ['-m', '600', path], { env: { PATH: SYSTEM_PATH }, detached: true }));
+  const fds: number[] = [];
+  const end = (flag: number): PipeEnd => {
+    const open = (): number => fds[fds.push(openSync(path, flag | fsConstants.O_NONBLOCK)) - 1] as number;
+    const [ours, theirs] = [open(), open()];
+    return {
+      forChild: () => theirs,
+      forHost: () => ours,
+      whenReady: soon,
+      close: () => [ours, theirs].forEach(closeSync),
+    };
+  };
+  try {
+    return [end(fsConstants.O_RDONLY), end(fsConstants.O_WRONLY)];
+  } catch (error) {
+    for (const fd of fds) closeSync(fd);
+    throw error;
+  } finally {
+    rmSync(path, { force: true });
+  }
 }
 
 async function spawn(execa: typeof Execa, program: Program, wiring: Wiring, events: LeaderEvents): Promise<Leader> {
@@ -108,7 +146,10 @@ async function spawn(execa: typeof Execa, program: Program, wiring: Wiring, even
     stdout,
     stderr,
     control,
-    pipeLinks: socketLinks(pid, stdout ? [1, 2] : []),
+    pipeLinks: socketLinks(
+      pid,
+      [stdout, stderr].flatMap((pipe, index) => (pipe ? [index + 1] : [])),
+    ),
     keepAlive: (keep) => (keep ? child.ref() : child.unref()),
     reclaimTerminal: () => {},
   };
@@ -118,5 +159,7 @@ export const portableBackend: Backend = {
   name: 'portable',
   ownsTerminal: () => false,
   watchExit: () => undefined,
-  spawn: (program, wiring, events) => withExeca((execa) => spawn(execa, program, wiring, events)),
+  openPipe: (scratchPath) => openFifo(scratchPath()),
+  spawn: (program, wiring, events) =>
+    withExeca((execa) => spawn(execa, wiring.stderr === 'stdout' ? joiningStreams(program) : program, wiring, events)),
 };

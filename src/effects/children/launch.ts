@@ -19,6 +19,11 @@ export interface Launcher {
   closeAfter(work: Promise<unknown>): void;
 }
 
+export interface Identity {
+  readonly name: string;
+  readonly sandboxKey: string;
+}
+
 /** Ends each reply on the control channel. */
 const END_OF_REPLY = '\0';
 
@@ -30,6 +35,8 @@ export class Launch {
   readonly program: Program;
   readonly wiring: Wiring;
   readonly mark: string;
+  /** What it is, and how it is confined. `program` may be a wrapper round it. */
+  readonly identity: Identity;
   leader: Leader | undefined;
   exit: Exit | undefined;
   /** Set by whoever takes the process over. */
@@ -42,7 +49,8 @@ export class Launch {
   #hungUp = false;
   #onReceived: (() => void) | undefined;
 
-  constructor(launcher: Launcher, program: Program, wiring: Wiring, mark: string) {
+  constructor(launcher: Launcher, program: Program, wiring: Wiring, mark: string, identity: Identity) {
+    this.identity = identity;
     this.#launcher = launcher;
     this.program = program;
     this.wiring = wiring;
@@ -56,7 +64,7 @@ export class Launch {
   start(): Promise<Leader> {
     this.#starting ??= this.#spawn().catch((error: unknown) => {
       this.hangUp();
-      throw failure(`cannot start ${this.program.argv[0]}`, error);
+      throw failure(`cannot start ${this.identity.name}`, error);
     });
     return this.#starting;
   }
@@ -102,7 +110,7 @@ export class Launch {
       await new Promise<unknown>((exited) => {
         this.observer = { exited, stopped: () => {}, continued: () => {} };
         leader.keepAlive(true);
-        sendSignal({ pid: leader.pid }, 'SIGKILL');
+        sendSignal({ group: leader.pid }, 'SIGKILL');
       });
     }
     this.close();

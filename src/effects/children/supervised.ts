@@ -4,7 +4,7 @@ import type { EffectEvent, Exit } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
 import { type Leader, type Reader, sendSignal } from '../backends/backend.ts';
 import type { Feed } from '../output/feed.ts';
-import type { Pump } from '../output/pump.ts';
+import type { Stream } from '../output/pump.ts';
 import { SYSTEM_PATH } from '../processes/ps-table.ts';
 import { Surveyor } from '../processes/surveyor.ts';
 import type { ProcessRow, ProcessTable } from '../processes/table.ts';
@@ -17,8 +17,9 @@ export interface Supervision extends Launcher {
 }
 
 export interface ChildIo {
-  readonly pump: Pump;
-  readonly feed: Feed;
+  /** Giving false closes the pipe. */
+  readonly pump: { write(stream: Stream, chunk: Buffer): unknown };
+  readonly feed?: Feed;
 }
 
 function deferred(): { promise: Promise<void>; resolve: () => void } {
@@ -55,7 +56,7 @@ export class Supervised {
 
   connectStdin(): void {
     const stdin = this.#launch.leader?.stdin;
-    if (stdin) this.#io.feed.connect(stdin);
+    if (stdin) this.#io.feed?.connect(stdin);
   }
 
   /** Each step is offered only by the result of the one before. The machine says when each is over. */
@@ -132,11 +133,11 @@ export class Supervised {
       continued: () => report({ type: 'child.continued', id }),
     };
     leader.keepAlive(true);
-    leader.stdout?.start(
-      (chunk) => this.#io.pump.write('stdout', chunk),
-      () => this.#surveyor?.hurry(),
-    );
-    leader.stderr?.start((chunk) => this.#io.pump.write('stderr', chunk));
+    for (const stream of ['stdout', 'stderr'] as const) {
+      const onData = (chunk: Buffer): unknown =>
+        this.#io.pump.write(stream, chunk) === false && leader[stream]?.close();
+      leader[stream]?.start(onData, () => this.#surveyor?.hurry());
+    }
     const { exit, wiring } = this.#launch;
     report({ type: 'child.spawned', id, pid: leader.pid, terminal: wiring.terminal });
     if (exit) exited(exit);
@@ -181,7 +182,7 @@ export class Supervised {
       .map((stdin) =>
         backend.spawn(
           { path: '/bin/sh', argv: ['sh', '-c', 'exec cat'], env: { PATH: SYSTEM_PATH }, cwd: '/', control: false },
-          { stdin, output: 'null', terminal: false },
+          { stdin, stdout: 'null', stderr: 'null', terminal: false },
           { exited: nothing, stopped: nothing, continued: nothing },
         ),
       );

@@ -2,6 +2,10 @@ import type { ChildCommand } from '../../machines/commands.ts';
 import type { EffectEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
 import type { Backend, Program, Wiring } from '../backends/backend.ts';
+import { type Channel, DescriptorChannel } from '../channels.ts';
+import { failure } from '../errors.ts';
+import type { Grant } from '../grants/grant.ts';
+import { type Allowance, confine } from '../grants/sandbox.ts';
 import { Guardian } from '../guardian.ts';
 import { chooseTable } from '../processes/choose.ts';
 import { newEngineMark, treeMark } from '../processes/marks.ts';
@@ -16,7 +20,7 @@ export class Supervisor {
   readonly #supervision: Supervision;
   readonly #engineMark = newEngineMark();
   readonly #children = new Map<Id, Supervised>();
-  #launches = 0;
+  #serial = 0;
   readonly #looseEnds = new Set<Promise<unknown>>();
 
   constructor(backend: Backend, graceMs: number, report: (event: EffectEvent) => void) {
@@ -37,8 +41,22 @@ export class Supervisor {
     await Promise.all(this.#looseEnds);
   }
 
-  prepare(program: Program, wiring: Wiring): Launch {
-    return new Launch(this.#supervision, program, wiring, treeMark(this.#engineMark, ++this.#launches));
+  /** Throws when the grant cannot be enforced. */
+  prepare(name: string, program: Program, wiring: Wiring, grant: Grant, allowance: Allowance): Launch {
+    const mark = treeMark(this.#engineMark, ++this.#serial);
+    const identity = { name, sandboxKey: grant.sandboxKey };
+    // With a controlling terminal, a confined program could type into its user's shell.
+    const safely = grant.confines ? { ...wiring, terminal: false } : wiring;
+    return new Launch(this.#supervision, confine(grant, program, allowance), safely, mark, identity);
+  }
+
+  async openPipe(): Promise<[Channel, Channel]> {
+    const ends = await this.backend
+      .openPipe(() => `${this.scratch.directory()}/${++this.#serial}.fifo`)
+      .catch((error: unknown) => {
+        throw failure('cannot make a pipe', error);
+      });
+    return [new DescriptorChannel(ends[0]), new DescriptorChannel(ends[1])];
   }
 
   /** Holds a process ready for the commands of the child machine with this id. */

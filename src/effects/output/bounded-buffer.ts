@@ -41,19 +41,26 @@ export class BoundedBuffer {
 
   /** All that is kept from byte `from` of the stream onwards. */
   read(from = 0): Excerpt {
-    const cursor = this.#total;
-    if (from >= cursor) return { text: '', cursor, omittedBytes: 0 };
-    const head = this.#head.subarray(from, Math.min(cursor, this.#headLimit));
-    const wantedTail = Math.max(cursor - Math.max(from, this.#headLimit), 0);
-    if (wantedTail === 0) return { text: head.toString(), cursor, omittedBytes: 0 };
+    const { parts, omittedBytes } = this.#excerpt(from);
+    const text = parts.length === 1 ? String(parts[0]) : omittedBytes ? parts.join('') : String(Buffer.concat(parts));
+    return { text, cursor: this.#total, omittedBytes };
+  }
 
+  bytes(): Buffer {
+    return Buffer.concat(this.#excerpt(0).parts);
+  }
+
+  #excerpt(from: number): { parts: Buffer[]; omittedBytes: number } {
+    const head = this.#head.subarray(from, Math.min(this.#total, this.#headLimit));
+    const wantedTail = Math.max(this.#total - Math.max(from, this.#headLimit), 0);
+    if (wantedTail === 0) return { parts: [head], omittedBytes: 0 };
     const tail = this.#lastBytes(Math.min(wantedTail, this.#tailLimit));
-    if (tail.length === wantedTail) return { text: Buffer.concat([head, tail]).toString(), cursor, omittedBytes: 0 };
+    if (tail.length === wantedTail) return { parts: [head, tail], omittedBytes: 0 };
 
     const before = head.subarray(0, wholeLength(head));
     const after = tail.subarray(strayLength(tail));
-    const omittedBytes = cursor - from - before.length - after.length;
-    return { text: `${before}\n[... ${omittedBytes} bytes omitted ...]\n${after}`, cursor, omittedBytes };
+    const omittedBytes = this.#total - from - before.length - after.length;
+    return { parts: [before, Buffer.from(`\n[... ${omittedBytes} bytes omitted ...]\n`), after], omittedBytes };
   }
 
   #ringIndex(position: number): number {

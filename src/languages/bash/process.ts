@@ -21,7 +21,7 @@ const SCRIPTS = Object.entries({ prelude, save, trap, uncover }).map(
   ([name, text]) => [`${name}.sh`, text.replace(/^ *(?:#.*)?\n|^ +/gm, '')] as const,
 );
 const NOT_FOUND = 127;
-const CANNOT_START = 126;
+export const CANNOT_START = 126;
 
 let serial = 0;
 
@@ -45,9 +45,14 @@ export class BashProcess {
   readonly #terminal: boolean;
   #child: RunningChild | undefined;
   #source: ScratchFile | undefined;
-  #report: ScratchFile | undefined;
+  readonly #report: ScratchFile;
 
-  constructor(system: SystemPort, baseline: Baseline, task: TaskPort, script?: Pick<Source, 'path' | 'args'>) {
+  constructor(
+    system: SystemPort,
+    baseline: Baseline,
+    task: TaskPort,
+    script?: Pick<Source, 'path' | 'args'> & { cwd: string },
+  ) {
     const path = system.findProgram('bash', baseline.env.PATH);
     if (!path) throw new TurnError(NOT_FOUND, `bash was not found on PATH (${baseline.env.PATH ?? 'unset'})`);
     this.#system = system;
@@ -58,14 +63,25 @@ export class BashProcess {
       const file = `${this.#directory}/${name}`;
       if (!system.scratch.has(file)) system.scratch.write(file, text);
     }
-    this.prepared = task.prepare({
-      path,
-      argv: ['bash', '--', script?.path ?? `${this.#files}.sh`, ...(script?.args ?? [])],
-      // bash expands BASH_ENV, so the folder's name goes in through a variable, where it stays text.
-      env: { ...baseline.env, BASH_ENV: '${TURNSCOPE_FILES%/*}/prelude.sh', TURNSCOPE_FILES: this.#files },
-      cwd: this.#directory,
-      control: true,
-    });
+    this.prepared = task.prepare(
+      {
+        path,
+        argv: ['bash', '--', script?.path ?? `${this.#files}.sh`, ...(script?.args ?? [])],
+        // bash expands BASH_ENV, so the folder's name goes in through a variable, where it stays text.
+        env: { ...baseline.env, BASH_ENV: '${TURNSCOPE_FILES%/*}/prelude.sh', TURNSCOPE_FILES: this.#files },
+        cwd: this.#directory,
+        control: true,
+      },
+      {
+        read: [
+          this.#directory,
+          ...(script?.path ? [script.path.startsWith('/') ? script.path : `${script.cwd}/${script.path}`] : []),
+        ],
+        write: [`${this.#files}.report`],
+      },
+    );
+    // Made here, so that its mode does not depend on the script's umask, and a sandbox can be given it.
+    this.#report = system.scratch.create(`${this.#files}.report`);
   }
 
   /** False once a cleaner, or a command, has removed the files that it counts on. */
@@ -82,8 +98,6 @@ export class BashProcess {
       state.carried().restore,
     ];
     this.#system.scratch.write(`${this.#files}.state`, Buffer.from(script.join('\n'), 'latin1'));
-    // Made here, so that its mode does not depend on the script's umask.
-    this.#report ??= this.#system.scratch.create(`${this.#files}.report`);
     this.#source ??= this.#system.scratch.create(`${this.#files}.sh`);
     this.state = state;
     // At a terminal, Ctrl-C is for the foreground program to handle, as in any shell.
@@ -100,7 +114,7 @@ export class BashProcess {
     if (wrapTrap) task.onCancel(() => this.#system.scratch.remove(`${this.#files}.state`));
     task.onEnd(() => this.#removeFiles());
     this.#source?.close();
-    if (!task.foreground) this.#report?.close();
+    if (!task.foreground) this.#report.close();
     const { text, complete } = await this.prepared.receive();
     if (!complete) return { answer: 'died', printed: text };
     const split = text.lastIndexOf('\x01');
@@ -136,7 +150,7 @@ export class BashProcess {
 
   /** Undefined when bash could not report, as after SIGKILL or `exec`. Throws when its report was lost. */
   readReport(): Report | undefined {
-    const file = this.#report as ScratchFile;
+    const file = this.#report;
     const content = file.read();
     const report = parseReport(content);
     if (!report && !this.intact) throw new Error('its temporary folder was removed');
@@ -147,7 +161,7 @@ export class BashProcess {
 
   #removeFiles(): void {
     this.#source?.close();
-    this.#report?.close();
+    this.#report.close();
     for (const suffix of ['sh', 'state', 'report']) this.#system.scratch.remove(`${this.#files}.${suffix}`);
   }
 }

@@ -4,13 +4,14 @@ import {
   type Evaluation,
   type Language,
   type LanguageSession,
+  lostDirectory,
   type Source,
   type SystemPort,
   type TaskPort,
   TurnError,
 } from '../port.ts';
 import { findNul, parseErrors, unexplained } from './diagnostics.ts';
-import { BashProcess, type CheckMode } from './process.ts';
+import { BashProcess, CANNOT_START, type CheckMode } from './process.ts';
 import { toBytes, toText } from './quote.ts';
 import { Standby } from './standby.ts';
 import { Baseline, type BashState, initialState, nextState } from './state.ts';
@@ -51,12 +52,23 @@ class BashSession implements LanguageSession {
   }
 
   async compile(source: Source, task: TaskPort): Promise<Compiled> {
+    if (task.grant.limitsPrograms) {
+      throw new TurnError(
+        CANNOT_START,
+        'an exec list cannot be enforced under bash, which starts programs itself; use ral, or only fs and net',
+      );
+    }
     this.#latestTask = task;
     const nul = findNul(source);
     const checked = nul ? [nul] : await this.#check(source, task);
     if (Array.isArray(checked)) return { kind: 'static', diagnostics: checked };
     const singleCommand = source.bytes.length < 4096 && SINGLE_COMMAND.test(source.bytes.toString('latin1'));
-    return { kind: 'program', singleCommand, evaluate: () => this.#evaluate(checked, source, task) };
+    return {
+      kind: 'program',
+      singleCommand,
+      evaluate: () => this.#evaluate(checked, source, task),
+      discard: () => checked.dismiss(),
+    };
   }
 
   /** A bash that has accepted the source and waits to run it, or why there is none. */
@@ -67,14 +79,18 @@ class BashSession implements LanguageSession {
     for (const mode of CHECKS) {
       if (task.cancelled) break;
       const bash =
-        (reusable && this.#standby.take(task, state)) || new BashProcess(this.#system, this.#baseline, task, source);
+        (reusable && this.#standby.take(task, state)) ||
+        new BashProcess(this.#system, this.#baseline, task, { ...source, cwd: toText(state.cwd) });
       let accepted = false;
       try {
         if (!bash.state) bash.restore(state);
         const checked = await bash.check(source, task, mode);
         if (checked.answer === 'nowhere') throw this.#leaveDirectory(state);
         const errors = mode.english ? parseErrors(source, checked.printed) : [];
-        accepted = checked.answer === 'parsed' && (mode.english ? errors.length === 0 : checked.printed === '');
+        accepted =
+          !task.cancelled &&
+          checked.answer === 'parsed' &&
+          (mode.english ? errors.length === 0 : checked.printed === '');
         if (accepted) return bash;
         if (mode.english && mode.extglob) diagnostics = errors.length > 0 ? errors : [unexplained(checked.printed)];
       } finally {
@@ -88,7 +104,7 @@ class BashSession implements LanguageSession {
     const gone = toText(state.cwd);
     const nearest = this.#system.nearestDirectory(gone);
     if (this.#state === state) this.#state = { ...state, cwd: toBytes(nearest) };
-    return new TurnError(1, `the directory ${gone} is gone or cannot be entered, so nothing ran; now in ${nearest}`);
+    return lostDirectory(gone, nearest);
   }
 
   async #evaluate(bash: BashProcess, source: Source, task: TaskPort): Promise<Evaluation> {

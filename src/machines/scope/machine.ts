@@ -18,10 +18,25 @@ export interface ScopeContext {
 }
 
 export type ScopeEvent = Seen<
-  'open' | 'attach' | 'detach' | 'setDeadline' | 'raiseShield' | 'timer.fired' | 'cancel' | 'interruptForeground' | 'release'
+  | 'open'
+  | 'attach'
+  | 'detach'
+  | 'setDeadline'
+  | 'raiseShield'
+  | 'timer.fired'
+  | 'cancel'
+  | 'interruptForeground'
+  | 'release'
 >;
 
-export const newScope = (id: Id): ScopeContext => ({ id, parent: null, children: [], cause: null, deadlineAt: null, shielded: false });
+export const newScope = (id: Id): ScopeContext => ({
+  id,
+  parent: null,
+  children: [],
+  cause: null,
+  deadlineAt: null,
+  shielded: false,
+});
 
 const cancel = (id: Id, cause: Cause): Output => tell('scope', id, { type: 'cancel', cause });
 
@@ -92,7 +107,8 @@ export const scopeMachine = setup({
       deadlineAt === null ? [] : [{ type: 'disarm', id, timer: 'deadline' }],
     armShield: ({ context: { id, shielded }, event }): Output[] =>
       shielded ? [{ type: 'arm', id, timer: 'shield', dueAt: event.at + 2 * event.graceMs }] : [],
-    disarmShield: ({ context: { id, shielded } }): Output[] => (shielded ? [{ type: 'disarm', id, timer: 'shield' }] : []),
+    disarmShield: ({ context: { id, shielded } }): Output[] =>
+      shielded ? [{ type: 'disarm', id, timer: 'shield' }] : [],
     pierce: ({ context: { id, shielded } }): Output[] =>
       shielded ? [{ type: 'pierce', id }, ...tellOwner(id, { type: 'pierce' })] : [],
     expire: ({ context }): Output[] => [cancel(context.id, 'deadline')],

@@ -187,7 +187,10 @@ export const turnMachine = setup({
     compiling: {
       entry: 'compile',
       always: { guard: 'isCancelled', target: 'cancelling.evaluation' },
-      on: { 'task.compiled': { target: 'installing', actions: ['takeShield', 'raiseShield'] }, 'task.rejected': 'static' },
+      on: {
+        'task.compiled': { target: 'installing', actions: ['takeShield', 'raiseShield'] },
+        'task.rejected': 'static',
+      },
     },
     static: {
       entry: { type: 'markKind', params: 'static' },

@@ -76,7 +76,11 @@ export const workerMachine = setup({
           { target: 'compiling', actions: ['openScope', 'compile'] },
         ],
         inherit: [
-          { guard: 'stillEvaluating', target: 'running', actions: ['takeChildren', 'takeShield', 'openScope', 'raiseShield'] },
+          {
+            guard: 'stillEvaluating',
+            target: 'running',
+            actions: ['takeChildren', 'takeShield', 'openScope', 'raiseShield'],
+          },
           { target: 'draining', actions: ['takeChildren', 'openScope'] },
         ],
       },

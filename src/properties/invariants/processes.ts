@@ -40,7 +40,11 @@ export const shieldsDelayDelivery: Invariant = {
   },
   onStep: ({ before, after }) =>
     before.child !== after.child &&
-    some(after.child, ({ value, context: { id, cause } }) => cause === 'rootAbort' && value.startsWith('alive') && `${id} runs on after an abort`),
+    some(
+      after.child,
+      ({ value, context: { id, cause } }) =>
+        cause === 'rootAbort' && value.startsWith('alive') && `${id} runs on after an abort`,
+    ),
 };
 
 export const deadAreNotSignalled: Invariant = {

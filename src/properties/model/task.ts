@@ -71,7 +71,11 @@ export function taskChanges(task: Task, plan: Plan): Change<Task>[] {
   if (stage === 'asked')
     report({ type: 'task.childRequested', id, child: tree.id, name: 'leader' }, { stage: 'parsing' });
   if (stage === 'parsing' && isAlive(tree.leader)) {
-    report({ type: 'task.compiled', id, shields }, { stage: 'compiled' }, !program.leader?.unkillable || !tree.leader.doom);
+    report(
+      { type: 'task.compiled', id, shields },
+      { stage: 'compiled' },
+      !program.leader?.unkillable || !tree.leader.doom,
+    );
     if (program.mayBeStatic) {
       const leader = { ...tree.leader, life: 'dead', doom: null } as const;
       const next: Task = { ...task, stage: 'rejecting', tree: { ...tree, leader } };

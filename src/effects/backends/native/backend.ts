@@ -1,7 +1,7 @@
 import { fstatSync } from 'node:fs';
 import { type Backend, closePipes, killedBy, type Leader, type LeaderEvents, sendSignal } from '../backend.ts';
 import { C, type Libc, lastError, loadLibc, openPidfd } from './libc.ts';
-import { ControlSocket, PipeReader, PipeWriter } from './pipes.ts';
+import { ControlSocket, openPipe, PipeReader, PipeWriter } from './pipes.ts';
 import { type Poll, poll } from './poll.ts';
 import { posixSpawn } from './spawn.ts';
 import { lendTerminal, ownsTerminal } from './terminal.ts';
@@ -52,6 +52,7 @@ export function createNativeBackend(): Backend {
   const libc = loadLibc();
   return {
     name: 'native',
+    openPipe: async () => openPipe(libc),
     ownsTerminal: () => ownsTerminal(libc),
 
     watchExit(pid, onExit) {

@@ -9,6 +9,7 @@ export const C = {
   O_CLOEXEC: 0o2000000,
   F_GETFL: 3,
   F_SETFL: 4,
+  F_DUPFD_CLOEXEC: 1030,
   F_SETPIPE_SZ: 1031,
   FIONREAD: 0x541b,
   AF_UNIX: 1,

@@ -1,5 +1,5 @@
-import type { Reader, Writer } from '../backend.ts';
-import { C, type Libc } from './libc.ts';
+import type { PipeEnd, Reader, Writer } from '../backend.ts';
+import { C, type Libc, lastError } from './libc.ts';
 import { type Poll, poll } from './poll.ts';
 
 const DEFAULT_PIPE_BYTES = 64 * 1024;
@@ -150,4 +150,31 @@ export class PipeWriter implements Writer {
     this.#poll = undefined;
     if (this.#state === 'ending') this.close();
   }
+}
+
+export function openPipe(libc: Libc): [PipeEnd, PipeEnd] {
+  const fds = new Int32Array(2);
+  if (libc.pipe2(fds, C.O_CLOEXEC) !== 0) throw lastError(libc);
+  const end = (fd: number, readiness: 'readable' | 'writable'): PipeEnd => {
+    // A child and the host share the flag, and starting a child clears it.
+    let blocking = true;
+    return {
+      forChild() {
+        blocking = true;
+        return fd;
+      },
+      forHost() {
+        if (blocking) libc.fcntl(fd, C.F_SETFL, 'int', C.O_NONBLOCK);
+        blocking = false;
+        return fd;
+      },
+      whenReady(onReady) {
+        const watcher = poll(libc, fd, readiness, onReady);
+        watcher.keepAlive(true);
+        return watcher.close;
+      },
+      close: () => void libc.close(fd),
+    };
+  };
+  return [end(fds[0] as number, 'readable'), end(fds[1] as number, 'writable')];
 }

@@ -48,19 +48,25 @@ export function posixSpawn(libc: Libc, program: Program, wiring: Wiring): Spawne
   // Node marks even the standard descriptors close-on-exec, and a dup2 onto itself clears that.
   const share = (from: number, to: number): void => {
     makeBlocking(libc, from);
-    libc.posix_spawn_file_actions_adddup2(actions, from, to);
+    // By the time that stderr is wired, the child's descriptor 1 may be something else.
+    const source = from < to ? libc.fcntl(from, C.F_DUPFD_CLOEXEC, 'int', CONTROL_FD + 1) : from;
+    if (source < 0) throw lastError(libc);
+    if (source !== from) theirs.push(source);
+    libc.posix_spawn_file_actions_adddup2(actions, source, to);
+  };
+  const wire = (fd: number, connection: Wiring['stdin' | 'stderr']): number | undefined => {
+    if (connection === 'pipe') return connect(fd, fd === 0 ? 'input' : 'output');
+    if (connection === 'null') silence(fd);
+    else if (connection === 'stdout') libc.posix_spawn_file_actions_adddup2(actions, 1, fd);
+    else share(typeof connection === 'number' ? connection : (connection as PipeReader).fd, fd);
+    return undefined;
   };
 
   libc.posix_spawn_file_actions_init(actions);
   try {
-    if (wiring.stdin === 'pipe') spawned.stdin = connect(0, 'input');
-    else if (wiring.stdin === 'null') silence(0);
-    else share(wiring.stdin === 'inherit' ? 0 : (wiring.stdin as PipeReader).fd, 0);
-
-    if (wiring.output === 'null') for (const fd of [1, 2]) silence(fd);
-    else if (wiring.output === 'inherit') for (const fd of [1, 2]) share(fd, fd);
-    else [spawned.stdout, spawned.stderr] = [connect(1, 'output'), connect(2, 'output')];
-
+    spawned.stdin = wire(0, wiring.stdin);
+    spawned.stdout = wire(1, wiring.stdout);
+    spawned.stderr = wire(2, wiring.stderr);
     if (program.control) spawned.control = connect(CONTROL_FD, 'socket');
     libc.posix_spawn_file_actions_addchdir_np(actions, program.cwd);
 

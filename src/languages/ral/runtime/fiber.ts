@@ -1,0 +1,283 @@
+import type { Wait } from '../../port.ts';
+import type { Span } from '../syntax/source.ts';
+import {
+  Builtin,
+  CALL,
+  Call,
+  type Capture,
+  Closure,
+  type Firm,
+  INHERITED,
+  type Instruction,
+  JUMP,
+  JUMP_UNLESS,
+  type Pure,
+  SET,
+  type Slots,
+  type Steps,
+  TAIL_UNIT,
+} from './code.ts';
+import type { Context } from './context.ts';
+import { hasten, preempt, sliceIsOver, wake } from './scheduler.ts';
+import { Applied, Cancelled, Exit, Failure, kindOf, type Unwind, type Value, wrongKind } from './values.ts';
+
+const MOST_DEPTH = 100_000;
+/** Reading the clock costs as much as a dozen instructions. */
+const CALLS_PER_LOOK = 64;
+const NO_SLOTS: Slots = [];
+const NO_INSTRUCTIONS: readonly Instruction[] = [];
+
+export type Ending = { readonly value: Value; readonly unwind?: undefined } | { readonly unwind: Unwind };
+
+/** A block's activation, or a library function's if it has `steps`. */
+class Frame {
+  readonly parent: Frame | undefined;
+  readonly depth: number;
+  instructions = NO_INSTRUCTIONS;
+  next = 0;
+  slots: Slots;
+  capture: Capture;
+  givesUnit = false;
+  steps: Steps | undefined = undefined;
+  /** For a library function, the call. */
+  at: Span | undefined = undefined;
+
+  constructor(parent: Frame | undefined, depth: number, slots: Slots, capture: Capture) {
+    this.parent = parent;
+    this.depth = depth;
+    this.slots = slots;
+    this.capture = capture;
+  }
+}
+
+function* applyRest(first: Call, rest: readonly Value[]): Steps {
+  return yield new Call(yield first, rest, first.capture);
+}
+
+function* perform(call: Call): Steps {
+  return yield call;
+}
+
+const isSteps = (result: Value | Steps): result is Steps =>
+  typeof result === 'object' && result !== null && 'next' in result;
+
+/**
+ * A trampoline. Its stack is a list of frames on the heap, so it can stop at any call to let the event
+ * loop turn, and its depth does not depend on JavaScript's.
+ */
+export class Fiber {
+  context: Context;
+  readonly ended: Promise<Ending>;
+  #end!: (ending: Ending) => void;
+  #top: Frame | undefined;
+  /** What the top frame is to be given when it resumes. */
+  #result: unknown;
+  #unwind: Unwind | undefined;
+  #waiting: Wait<unknown> | undefined;
+  /** Counts waits, so that the late answer to an abandoned one is ignored. */
+  #suspension = 0;
+  #countdown = CALLS_PER_LOOK;
+
+  /** It starts once the code that made it has paused. */
+  constructor(context: Context, work: Call | ((fiber: Fiber) => Steps), depth = 0) {
+    this.context = context;
+    this.#top = new Frame(undefined, depth, NO_SLOTS, 0);
+    this.#top.steps = work instanceof Call ? perform(work) : work(this);
+    this.ended = new Promise((resolve) => {
+      this.#end = resolve;
+    });
+    context.run.fibers.add(this);
+    queueMicrotask(() => wake(this));
+  }
+
+  get depth(): number {
+    return this.#top?.depth ?? 0;
+  }
+
+  /** Its run has been cancelled, or its shield pierced. */
+  notice(): void {
+    const waiting = this.#waiting;
+    if (!this.context.stop.stopped) return;
+    hasten(this);
+    if (!waiting) return;
+    this.#waiting = undefined;
+    this.#suspension++;
+    waiting.abandon?.();
+    this.#unwind = new Cancelled();
+    queueMicrotask(() => wake(this));
+  }
+
+  run(): void {
+    for (;;) {
+      const frame = this.#top;
+      if (!frame) break;
+      try {
+        if (frame.steps) {
+          if (!this.#resumeSteps(frame, frame.steps)) return;
+        } else if (this.#unwind) this.#top = frame.parent;
+        else this.#execute(frame);
+      } catch (thrown) {
+        this.#unwind = this.#blame(thrown);
+      }
+      if (this.#countdown <= 0) {
+        this.#countdown = CALLS_PER_LOOK;
+        if (sliceIsOver()) {
+          preempt(this);
+          return;
+        }
+      }
+    }
+    this.context.run.fibers.delete(this);
+    this.#end(this.#unwind ? { unwind: this.#unwind } : { value: this.#result as Value });
+  }
+
+  /** False when the fiber now waits. */
+  #resumeSteps(frame: Frame, steps: Steps): boolean {
+    const unwind = this.#unwind;
+    this.#unwind = undefined;
+    let step: ReturnType<Steps['next']>;
+    try {
+      step = unwind ? steps.throw(unwind) : steps.next(this.#result);
+    } catch (thrown) {
+      this.#unwind = this.#blame(thrown);
+      this.#top = frame.parent;
+      return true;
+    }
+    const { done, value } = step;
+    if (done) {
+      this.#top = frame.parent;
+      this.#result = frame.givesUnit ? null : value;
+    } else if (value !== undefined && 'firm' in value) return this.#suspend(value.firm, undefined);
+    else if (value instanceof Call) this.#call(value.callee, value.args, value.capture, frame.at, frame, false);
+    else if (this.context.stop.stopped) {
+      value?.abandon?.();
+      value?.promise.catch(() => {});
+      throw new Cancelled();
+    } else if (value) return this.#suspend(value.promise, value);
+    else this.#countdown = 0;
+    return true;
+  }
+
+  #suspend(promise: Firm['firm'], wait: Wait<unknown> | undefined): false {
+    const suspension = this.#suspension;
+    this.#waiting = wait;
+    const resume = (result: unknown, unwind?: Unwind): void => {
+      if (this.#suspension !== suspension) return;
+      this.#suspension++;
+      this.#waiting = undefined;
+      [this.#result, this.#unwind] = [result, unwind];
+      wake(this);
+    };
+    promise.then(resume, (error: unknown) => resume(undefined, this.#blame(error)));
+    return false;
+  }
+
+  /** Runs blocks until one calls or returns to host code, or it is time to look at the clock. */
+  #execute(start: Frame): void {
+    for (let frame: Frame | undefined = start; frame && !frame.steps && this.#countdown > 0; frame = this.#top) {
+      const { instructions, slots } = frame;
+      if (frame.next > 0) slots[(instructions[frame.next - 1] as Instruction).slot] = this.#result;
+      for (;;) {
+        const instruction = instructions[frame.next++] as Instruction;
+        const { op, slot } = instruction;
+        if (op === JUMP) {
+          frame.next += slot;
+          continue;
+        }
+        const value = instruction.value(slots, this);
+        if (op === SET) slots[slot] = value;
+        else if (op === JUMP_UNLESS) {
+          if (value === false) frame.next += slot;
+          else if (value !== true) throw wrongKind('Bool', value, instruction.at);
+        } else if (op === CALL) {
+          const args: Value[] = new Array(instruction.args.length);
+          for (let index = 0; index < args.length; index++)
+            args[index] = (instruction.args[index] as Pure)(slots, this);
+          const capture = instruction.capture === INHERITED ? frame.capture : instruction.capture;
+          if (slot >= 0) this.#call(value, args, capture, instruction.at, frame, false);
+          else this.#call(value, args, capture, instruction.at, frame.parent, frame.givesUnit || slot === TAIL_UNIT);
+          break;
+        } else {
+          this.#result = frame.givesUnit ? null : value;
+          this.#top = frame.parent;
+          break;
+        }
+      }
+    }
+  }
+
+  /** Leaves either a new frame on top of `parent`, or `parent` on top and the result ready. */
+  #call(
+    target: Value,
+    given: readonly Value[],
+    capture: Capture,
+    at: Span | undefined,
+    parent: Frame | undefined,
+    givesUnit: boolean,
+  ): void {
+    if (this.context.stop.stopped) throw new Cancelled();
+    this.#countdown--;
+    const partial = target instanceof Applied;
+    const callee = partial ? target.callee : target;
+    const args = partial ? [...target.args, ...given] : given;
+    const isClosure = callee instanceof Closure;
+    if (!isClosure && !(callee instanceof Builtin))
+      throw wrongKind(given.length > 0 ? 'a function' : 'a block', callee);
+    const arity = isClosure ? callee.code.params.length : callee.params.length;
+    const depth = parent?.depth ?? 0;
+
+    let result: Value | Steps;
+    if (args.length < arity) result = args.length === 0 ? callee : new Applied(callee, args);
+    else if (args.length > arity) {
+      if (arity === 0) throw new Failure('this block takes no arguments');
+      result = applyRest(new Call(callee, args.slice(0, arity), capture), args.slice(arity));
+    } else if (isClosure) {
+      const { slotCount, instructions } = callee.code;
+      if (depth >= MOST_DEPTH)
+        throw new Failure(`calls are nested more than ${MOST_DEPTH} deep`, {
+          hint: 'a call that comes last in its block does not count',
+        });
+      let slots = callee.slots;
+      if (slotCount > 0) {
+        slots = new Array(slotCount);
+        slots[0] = callee.slots;
+        for (let index = 0; index < arity; index++) slots[index + 1] = args[index];
+      }
+      const frame = new Frame(parent, slotCount > 0 ? depth + 1 : depth, slots, capture);
+      frame.instructions = instructions;
+      frame.givesUnit = givesUnit;
+      this.#top = frame;
+      return;
+    } else {
+      for (let index = 0; index < arity; index++) {
+        const kind = callee.params[index];
+        if (kind && kindOf(args[index] as Value) !== kind)
+          throw wrongKind(`${kind} as argument ${index + 1} of ${callee.name}`, args[index] as Value);
+      }
+      result = callee.run({ fiber: this, capture, at }, args[0] as never, args[1] as never, args[2] as never);
+      // Host code may take far longer than an instruction.
+      this.#countdown -= CALLS_PER_LOOK / 8;
+    }
+
+    if (isSteps(result)) {
+      const frame = new Frame(parent, depth, NO_SLOTS, capture);
+      frame.steps = result;
+      frame.at = at;
+      frame.givesUnit = givesUnit;
+      this.#top = frame;
+    } else {
+      this.#top = parent;
+      this.#result = givesUnit ? null : result;
+    }
+  }
+
+  /** An error from the system becomes a failure, at the innermost call that the user wrote. */
+  #blame(thrown: unknown): Unwind {
+    if (thrown instanceof Exit || thrown instanceof Cancelled) return thrown;
+    const failure = thrown instanceof Failure ? thrown : new Failure((thrown as Error).message);
+    for (let frame = this.#top; frame && (!failure.at || failure.at.text.builtIn); frame = frame.parent) {
+      failure.at = frame.at ?? frame.instructions[frame.next - 1]?.at ?? failure.at;
+    }
+    return failure;
+  }
+}

@@ -1,0 +1,38 @@
+import { MemoryChannel } from '../effects/channels.ts';
+import type { Supervisor } from '../effects/children/supervisor.ts';
+import { Files } from '../effects/files.ts';
+import { Grant } from '../effects/grants/grant.ts';
+import { BoundedBuffer } from '../effects/output/bounded-buffer.ts';
+import { findProgram, nearestDirectory } from '../effects/paths.ts';
+import { MARKS_VARIABLE } from '../effects/processes/marks.ts';
+import { runRegex } from '../effects/regex.ts';
+import type { SystemPort } from '../languages/port.ts';
+
+const resolveProgram: SystemPort['resolveProgram'] = ([name, firstArg], { cwd, env, grant }, basePath) => {
+  const path = findProgram(name, env.PATH, cwd);
+  if (!grant.limitsPrograms) return path;
+  // Otherwise anyone could put their own `git` first on PATH, and pass as the one that was listed.
+  const key = path && path !== findProgram(name, basePath, cwd) ? path : name;
+  if ((grant as Grant).allowsProgram(key, firstArg)) return path;
+  const listed = (grant as Grant).exec?.get(key);
+  throw new Error(
+    `denied: the grant ${listed ? `allows ${key} only with ${listed.join(', ')}` : `does not list the program ${key}`}`,
+  );
+};
+
+/** Joins the effects to the port that languages see. */
+export function systemPort(supervisor: Supervisor): SystemPort {
+  return {
+    scratch: supervisor.scratch,
+    marksVariable: MARKS_VARIABLE,
+    findProgram,
+    nearestDirectory,
+    resolveProgram,
+    ambientGrant: Grant.ambient,
+    files: (grant, cwd) => new Files(grant as Grant, cwd),
+    openPipe: () => supervisor.openPipe(),
+    sink: (onData) => new MemoryChannel(onData),
+    boundedBuffer: (maxBytes) => new BoundedBuffer(maxBytes),
+    regex: runRegex,
+  };
+}

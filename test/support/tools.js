@@ -1,0 +1,12 @@
+import { spawnSync } from 'node:child_process';
+import { requireSandbox } from '../../src/effects/grants/sandbox.ts';
+
+export const hasTmux = spawnSync('tmux', ['-V']).status === 0;
+
+export const hasSandbox = (() => {
+  try {
+    return Boolean(requireSandbox());
+  } catch {
+    return false;
+  }
+})();
