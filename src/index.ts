@@ -21,7 +21,7 @@ export function createShell(options: ShellOptions = {}): Shell {
 export type { Capabilities } from './effects/grants/grant.ts';
 export type { JournalEntry } from './effects/journal/format.ts';
 export type { Excerpt } from './effects/output/bounded-buffer.ts';
-export type { Diagnostic, TurnResult } from './languages/port.ts';
+export type { Diagnostic, TurnResult, Vocabulary } from './languages/port.ts';
 export type { Cause } from './machines/scope/cause.ts';
 export { printable, renderDiagnostic } from './shell/diagnostic.ts';
 export type { Listener } from './shell/engine.ts';

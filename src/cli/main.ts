@@ -5,6 +5,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { say } from '../hosts/render.ts';
 import { HostError } from '../hosts/script.ts';
 import { addCheck, addReplay } from './check.ts';
+import { addRepl } from './repl.ts';
 import { addRun } from './run.ts';
 
 const USAGE_ERROR = 2;
@@ -16,6 +17,7 @@ const program = new Command('turnscope')
   .exitOverride()
   .addHelpText('after', "\nExample:\n  turnscope run --timeout 30 -c 'npm test'");
 
+addRepl(program);
 addRun(program);
 addCheck(program);
 addReplay(program);
@@ -29,10 +31,10 @@ program
     process.exitCode = await runDoctor(fileURLToPath(import.meta.url));
   });
 
-// A reader that has gone, as in `| head`, wants no more output and no complaint.
+// A reader that has gone, as in `| head` or a closed terminal, wants no more output and no complaint.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
+    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
   });
 }
 

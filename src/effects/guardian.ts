@@ -91,7 +91,7 @@ export class Guardian {
     this.#process = await this.#backend.spawn(
       { path: '/bin/sh', argv: ['sh', '-c', 'eval "$GUARDIAN"', 'turnscope-guardian'], env, cwd: '/', control: false },
       { stdin: 'pipe', stdout: 'null', stderr: 'null', terminal: false },
-      { exited, stopped: nothing, continued: nothing },
+      { exited },
     );
     for (const line of this.#notes) this.#send(line);
   }

@@ -1,14 +1,21 @@
-import { type Diagnostic, printable, renderDiagnostic, type WorkerInfo } from '../index.ts';
+import { type Diagnostic, printable, renderDiagnostic, type Turn, type WorkerInfo } from '../index.ts';
 
 /** One line of ours on stderr. */
 export function say(message: string): void {
   process.stderr.write(`turnscope: ${printable(message)}\n`);
 }
 
-export function sayDiagnostic(sourceName: string, diagnostic: Diagnostic): void {
-  process.stderr.write(`turnscope: ${renderDiagnostic(diagnostic, printable(sourceName))}\n`);
+export function sayDiagnostic(sourceName: string | undefined, diagnostic: Diagnostic): void {
+  process.stderr.write(`turnscope: ${renderDiagnostic(diagnostic, sourceName && printable(sourceName))}\n`);
 }
 
 export function describeProcesses(processes: WorkerInfo['processes']): string {
   return processes.map(({ pid, name }) => `${name} (pid ${pid})`).join(', ');
+}
+
+/** All that went wrong with a turn, other than its status and its cancel. */
+export function sayProblems(sourceName: string | undefined, { diagnostics, error, cause, unstoppable }: Turn): void {
+  for (const diagnostic of diagnostics) sayDiagnostic(sourceName, diagnostic);
+  if (error && !cause && diagnostics[0]?.severity !== 'error') say(error);
+  if (unstoppable.length > 0) say(`could not stop ${describeProcesses(unstoppable)}`);
 }

@@ -11,6 +11,8 @@ export interface Diagnostic {
   readonly column?: number;
   readonly length?: number;
   readonly hint?: string;
+  /** The source ended too early, so more of it could mend this. */
+  readonly unfinished?: boolean;
 }
 
 export interface Source {
@@ -20,8 +22,18 @@ export interface Source {
   readonly args: readonly string[];
 }
 
+/** For a host that talks to a person. */
+export interface Description {
+  /** The value as it would be written, cut short if it is long. */
+  readonly display?: string;
+  /** After a check only: the source's type, and whether it parses but plainly has more to come. */
+  readonly typeText?: string;
+  readonly unfinished?: boolean;
+}
+
 export type TurnResult =
-  | { readonly type: 'ok'; readonly value: unknown }
+  | ({ readonly type: 'ok'; readonly value: unknown } & Description)
+  | { readonly type: 'stopped'; readonly status: number; readonly signal: string }
   | { readonly type: 'error'; readonly status: number; readonly message: string }
   | { readonly type: 'exit'; readonly status: number };
 
@@ -45,6 +57,7 @@ export type Compiled =
       evaluate(): Promise<Evaluation>;
       /** In place of `evaluate`, when the source was only to be checked. */
       discard?(): Promise<void>;
+      describe?(): Description;
     };
 
 export interface Program {
@@ -216,11 +229,20 @@ export interface SystemPort {
   }): { value: RegexResult } | Wait<RegexResult>;
 }
 
+/** The names that a session knows, for completion. */
+export interface Vocabulary {
+  /** Besides programs. */
+  readonly commands: string[];
+  readonly variables: string[];
+  readonly searchPath: string;
+}
+
 /** A language's state in one shell. */
 export interface LanguageSession {
   readonly cwd: string;
   /** Runs nothing of the source. A rejection becomes the turn's error. */
   compile(source: Source, task: TaskPort): Promise<Compiled>;
+  vocabulary(): Vocabulary;
   fork(): LanguageSession;
   close(): Promise<void>;
 }

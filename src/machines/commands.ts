@@ -3,7 +3,7 @@ import type { Id } from './ids.ts';
 import type { Cause } from './scope/cause.ts';
 
 export type Signal = 'SIGINT' | 'SIGTERM' | 'SIGKILL' | 'SIGCONT';
-export type TurnKind = 'runtime' | 'static' | 'yielded' | 'skipped';
+export type TurnKind = 'runtime' | 'static' | 'yielded' | 'stopped' | 'skipped';
 
 /**
  * When a survey reports: at once, when nothing in the tree is runnable, or when a member has ended.
@@ -22,6 +22,7 @@ export type ChildCommand =
   /** `exit` is null for a leader that never started or never died. */
   | { type: 'classify'; id: Id; exit: Exit | null }
   | { type: 'drain'; id: Id }
+  | { type: 'takeTerminal' | 'lendTerminal'; id: Id }
   | { type: 'dispose'; id: Id }
   | { type: 'letGo'; id: Id };
 
@@ -37,6 +38,8 @@ export type TaskCommand =
   | { type: 'handOver'; id: Id; heir: Id; evaluating: boolean }
   | ({ type: 'collect'; id: Id; kind: TurnKind } & Verdict)
   | { type: 'settle'; id: Id }
+  /** `signal` is null once the job runs again. */
+  | { type: 'markStopped'; id: Id; signal: string | null }
   | ({ type: 'finishWorker'; id: Id; disowned: boolean } & Verdict);
 
 export type ScopeCommand =
@@ -49,6 +52,23 @@ export type ScopeCommand =
 
 /** Work for the effects. */
 export type Command = TimerCommand | ChildCommand | TaskCommand | ScopeCommand;
+
+const CHILD_COMMANDS: ReadonlySet<string> = new Set<ChildCommand['type']>([
+  'spawn',
+  'survey',
+  'signal',
+  'classify',
+  'drain',
+  'takeTerminal',
+  'lendTerminal',
+  'dispose',
+  'letGo',
+]);
+
+export const isChildCommand = (command: Command): command is ChildCommand => CHILD_COMMANDS.has(command.type);
+
+/** The turn's evaluation goes on, under its heir. */
+export const goesOn = (kind: TurnKind): boolean => kind === 'yielded' || kind === 'stopped';
 
 export type MachineName = 'scope' | 'turn' | 'child' | 'worker' | 'session';
 

@@ -43,12 +43,15 @@ export type HostEvent =
       shell: Id;
       label: string;
       hooks: boolean;
+      /** A stop makes it a job. Otherwise a stopped turn is continued at once. */
+      jobControl?: boolean | undefined;
       timeoutMs: number | null;
       yieldAfterMs: number | null;
       workerLifetimeMs: number | null;
     } & Birth)
   | ({ type: 'worker.spawned'; label: string; lifetimeMs: number | null } & Birth)
-  | { type: 'worker.disowned'; id: Id };
+  | { type: 'worker.disowned'; id: Id }
+  | { type: 'worker.resumed'; id: Id; foreground: boolean };
 
 /** What the effects report. A task is the evaluation of one source, for a turn or a worker. */
 export type EffectEvent =
@@ -61,7 +64,7 @@ export type EffectEvent =
   | { type: 'turn.collected'; id: Id }
   | { type: 'child.spawned'; id: Id; pid: number; terminal: boolean }
   | { type: 'child.failed'; id: Id }
-  | { type: 'child.stopped'; id: Id }
+  | { type: 'child.stopped'; id: Id; signal?: string | undefined }
   | { type: 'child.continued'; id: Id }
   | { type: 'child.exited'; id: Id; exit: Exit }
   | { type: 'child.surveyed'; id: Id; members: Member[] }
@@ -91,12 +94,16 @@ export type InternalEvent =
   | { type: 'create'; id: Id; owner: Id; name: string; cause: Cause | null; shielded: boolean }
   | { type: 'adopted'; owner: Id }
   | { type: 'disown' }
+  | { type: 'childStopped'; child: Id; signal: string }
+  | { type: 'suspend' }
+  | { type: 'resume'; foreground: boolean }
   | { type: 'childDrained'; child: Id; outlived: boolean; unstoppable: ProcessInfo[] }
   | {
       type: 'inherit';
       id: Id;
       parent: Id;
       evaluating: boolean;
+      stopped: boolean;
       shields: boolean;
       running: Id[];
       outlived: Id[];

@@ -17,7 +17,14 @@ export interface Owner {
 }
 
 export type OwnerEvent = Seen<
-  'cancel' | 'pierce' | 'childDrained' | 'task.childRequested' | 'task.compiled' | 'task.rejected' | 'task.evaluated'
+  | 'cancel'
+  | 'pierce'
+  | 'childStopped'
+  | 'childDrained'
+  | 'task.childRequested'
+  | 'task.compiled'
+  | 'task.rejected'
+  | 'task.evaluated'
 >;
 
 export const newOwner = (id: Id): Owner => ({
@@ -83,6 +90,13 @@ export const ownerActions = {
     shield === 'up' ? [tell('scope', id, { type: 'raiseShield' })] : [],
   pierceChildren: ({ context }: OwnerArgs): Output[] =>
     childrenOf(context).map((child) => tell('child', child, { type: 'pierce' })),
+  suspendChild: ({ context: { id }, event }: OwnerArgs): Output[] => {
+    const { child, signal } = event as Seen<'childStopped'>;
+    return [tell('child', child, { type: 'suspend' }), { type: 'markStopped', id, signal }];
+  },
+  resumeChild: ({ event }: OwnerArgs): Output[] => [
+    tell('child', (event as Seen<'childStopped'>).child, { type: 'resume', foreground: false }),
+  ],
   releaseScope: ({ context: { id } }: OwnerArgs): Output[] => [tell('scope', id, { type: 'release' })],
 };
 
@@ -90,6 +104,7 @@ export const ownerActions = {
 export const ownerTransitions = {
   cancel: { actions: ['keepBooks', 'cancelChildren'] },
   pierce: { actions: ['keepBooks', 'pierceChildren'] },
+  childStopped: { actions: 'resumeChild' },
   childDrained: { actions: 'keepBooks' },
   'task.childRequested': { actions: ['keepBooks', 'createChild'] },
 } as const;

@@ -23,6 +23,7 @@ const programs = {
   mayBeStatic: rarely,
   mayFailToStart: rarely,
   terminal: rarely,
+  jobControl: flag,
   timeout: flag,
   yields: rarely,
   workerLifetime: rarely,
@@ -62,7 +63,12 @@ export const randomScenarios: fc.Arbitrary<Scenario> = fc
         else {
           const run = verb === 'run' ? shell.run({ ...turn, scope }) : undefined;
           const worker = run?.heir ?? shell.spawn({ ...turn, terminal: false });
-          host.anytime(worker.cancel(), worker.disown(), ...[run, scope].flatMap((each) => each?.cancel() ?? []));
+          host.anytime(
+            worker.cancel(),
+            worker.disown(),
+            worker.resume(true),
+            ...[run, scope].flatMap((each) => each?.cancel() ?? []),
+          );
         }
       }
     },

@@ -151,6 +151,10 @@ const faults: Readonly<Record<string, Fault>> = {
     description: 'a cleanup may run for as long as it likes',
     parts: override('scope', { actions: { armShield: (): Output[] => [] } }),
   },
+  'job-keeps-terminal': {
+    description: 'the terminal is not taken back from a stopped job',
+    parts: override('child', { actions: { takeTerminal: (): Output[] => [] } }),
+  },
   'no-sigkill': {
     description: 'the grace never ends',
     parts: withoutTimer('kill'),

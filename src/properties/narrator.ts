@@ -42,6 +42,8 @@ export function describeEvent(event: EngineEvent): string {
       return `worker ${event.id} is spawned${quoted(event.label)}`;
     case 'worker.disowned':
       return `${event.id} is disowned`;
+    case 'worker.resumed':
+      return `${event.id} is resumed in the ${event.foreground ? 'foreground' : 'background'}`;
     case 'task.compiled':
       return `${event.id} compiles`;
     case 'task.rejected':
@@ -98,7 +100,7 @@ export class Narrator {
         this.#reasons.set(id, this.#explain(id, before, event));
         return `${id} now has the cause ${command.cause}`;
       case 'signal':
-        return this.#describeSignal(command, after);
+        return this.#describeSignal(command, event, after);
       case 'runHook':
         return `${id} runs ${command.hook}`;
       case 'handOver':
@@ -132,7 +134,11 @@ export class Narrator {
       : trigger;
   }
 
-  #describeSignal({ id, signals, group, pids }: Extract<Command, { type: 'signal' }>, state: EngineState): string {
+  #describeSignal(
+    { id, signals, group, pids }: Extract<Command, { type: 'signal' }>,
+    event: EngineEvent,
+    state: EngineState,
+  ): string {
     const child = find(state.child, id)?.context;
     const [signal] = signals;
     const leader = child?.pid && !child.exit ? [{ pid: child.pid, name: child.name, grouped: true }] : [];
@@ -142,7 +148,8 @@ export class Narrator {
       pids.length > 0 && list(known.filter(({ pid }) => pids.includes(pid))),
     ];
     const why = [child && this.#reasons.get(child.owner)];
-    if (signal === 'SIGCONT') why[0] = 'it stopped while it held the terminal';
+    if (signal === 'SIGCONT')
+      why[0] = event.type === 'child.stopped' ? 'nothing could take it as a job' : describeEvent(event);
     else if (signal === 'SIGKILL')
       why.push(
         child?.cause === 'rootAbort'

@@ -63,6 +63,23 @@ export const scenarios: readonly Scenario[] = [
     },
   },
   {
+    name: 'a job',
+    bounds: '1 turn at the terminal that may be stopped twice, with fg, bg and disown',
+    actions: 3,
+    setup(host) {
+      const shell = host.createShell();
+      const { heir } = shell.run({ terminal: true, jobControl: true, leader: { stops: 2 } });
+      host.anytime(
+        heir.resume(true),
+        heir.resume(false),
+        heir.disown(),
+        heir.cancel(),
+        shell.interrupt(),
+        shell.close(),
+      );
+    },
+  },
+  {
     name: 'a shield',
     bounds: '1 turn with a timeout and a yield, then a guard cleanup that may never end',
     actions: 2,

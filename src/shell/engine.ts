@@ -5,7 +5,7 @@ import { Journal } from '../effects/journal/writer.ts';
 import { Reaper } from '../effects/reaper.ts';
 import type { Diagnostic } from '../languages/port.ts';
 import { survivors } from '../machines/child/context.ts';
-import type { Command, ScopeCommand, TaskCommand } from '../machines/commands.ts';
+import { type Command, isChildCommand, type ScopeCommand, type TaskCommand } from '../machines/commands.ts';
 import type { ProcessInfo, UntimedEvent } from '../machines/events.ts';
 import { type Id, type IdKind, makeId } from '../machines/ids.ts';
 import { childrenOf } from '../machines/ownership.ts';
@@ -116,22 +116,8 @@ export class Engine {
   }
 
   #execute(command: Command): void {
-    switch (command.type) {
-      case 'arm':
-      case 'disarm':
-        this.#reaper.execute(command);
-        break;
-      case 'spawn':
-      case 'survey':
-      case 'signal':
-      case 'classify':
-      case 'drain':
-      case 'dispose':
-      case 'letGo':
-        this.supervisor.execute(command);
-        break;
-      default:
-        this.performers.get(command.id)?.perform(command);
-    }
+    if (command.type === 'arm' || command.type === 'disarm') this.#reaper.execute(command);
+    else if (isChildCommand(command)) this.supervisor.execute(command);
+    else this.performers.get(command.id)?.perform(command);
   }
 }

@@ -17,6 +17,10 @@ import type { Turn, TurnOutcome } from './outcome.ts';
 /** The turn runs on the host's own streams. If the host has a terminal, the turn is lent it. */
 export interface Inherit {
   readonly regime: 'inherit';
+  /** Ctrl-Z then ends the turn as stopped, and leaves a worker to `resume`. Otherwise it is ignored. */
+  readonly jobControl?: boolean;
+  /** For a host that is reading its own stdin. */
+  readonly emptyStdin?: boolean;
 }
 
 export interface CaptureOptions {
@@ -106,7 +110,8 @@ export function checkFrame(frame: Frame): void {
     optional('onOutput', io.onOutput, 'function');
     optional('onSurface', io.onSurface, 'function');
     duration('yieldAfterMs', io.yieldAfterMs);
-  } else if (io?.regime !== 'inherit') refuse('io', "{ regime: 'inherit' } or { regime: 'capture' }", io);
+  } else if (io?.regime === 'inherit') knownKeys('io', io, ['regime', 'jobControl', 'emptyStdin']);
+  else refuse('io', "{ regime: 'inherit' } or { regime: 'capture' }", io);
   for (const name of HOOK_NAMES) optional(`hooks.${name}`, hooks?.[name], 'function');
   optional('onWatch', frame.onWatch, 'function');
   optional('checkOnly', frame.checkOnly, 'boolean');

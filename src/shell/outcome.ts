@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import { inspect } from 'node:util';
 import type { Diagnostic, Evaluation, TurnResult } from '../languages/port.ts';
 import type { TurnKind, Verdict } from '../machines/commands.ts';
@@ -60,6 +61,10 @@ export type TurnOutcome = Exclude<Turn, { kind: 'runtime' }> | (Extract<Turn, { 
 
 export const statusOf = (result: TurnResult): number =>
   result.type === 'ok' ? Number(result.value === false) : result.status;
+
+export function stoppedBy(signal: string): Evaluation {
+  return { result: { type: 'stopped', signal, status: 128 + constants.signals[signal as NodeJS.Signals] }, signal };
+}
 
 /** A cancel outranks whatever the process returned. */
 export function resultOf(cause: Cause | null, evaluation: Evaluation | undefined): TurnResult | undefined {

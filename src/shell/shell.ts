@@ -2,6 +2,7 @@ import type { BackendName } from '../effects/backends/backend.ts';
 import type { Capabilities } from '../effects/grants/grant.ts';
 import type { JournalEntry } from '../effects/journal/format.ts';
 import { claimSignals } from '../effects/signals.ts';
+import type { Vocabulary } from '../languages/port.ts';
 import type { Core } from './core.ts';
 import type { Listener } from './engine.ts';
 import type { Exchange } from './exchange.ts';
@@ -81,6 +82,11 @@ export class Shell {
   /** A running worker, or one of the last 16 to finish. */
   worker(id: string): Worker | undefined {
     return this.#core.findWorker(id);
+  }
+
+  /** The names that the next turn can use, for completion. */
+  vocabulary(): Vocabulary {
+    return this.#core.session.vocabulary();
   }
 
   /** A fresh exchange under the root. It inherits no earlier interrupt. */

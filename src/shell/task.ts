@@ -64,7 +64,10 @@ export class Task implements TaskPort {
   readonly spawned = new Set<Worker>();
   grant = Grant.ambient;
   foreground: boolean;
-  wantsTerminal = false;
+  /** Where its next program goes, if the host has a terminal. */
+  wantsTerminal: Wiring['terminal'] = false;
+  /** The signal, while it is a stopped job. */
+  stoppedBy: string | null = null;
   cancelled = false;
   compiled: Compiled | undefined;
   evaluation: Evaluation | undefined;
@@ -83,7 +86,7 @@ export class Task implements TaskPort {
   }
 
   get terminal(): boolean {
-    return this.wantsTerminal && !this.grant.confines && this.#core.engine.settings.backend.ownsTerminal();
+    return this.#terminalPlace() !== false;
   }
 
   get surface(): TaskPort['surface'] {
@@ -188,7 +191,7 @@ export class Task implements TaskPort {
       stdin: stdin === 'pipe' ? 'null' : stdin,
       stdout,
       stderr: joined ? 'stdout' : stderr,
-      terminal: this.terminal,
+      terminal: this.#terminalPlace(),
     };
     const name = stages.map(({ argv }) => argv[0]).join(' | ');
     const files = { read: stages.flatMap(({ path }) => path ?? []), write: [] };
@@ -225,10 +228,15 @@ export class Task implements TaskPort {
     return { ended, cancel: () => void worker.cancel() };
   }
 
+  #terminalPlace(): Wiring['terminal'] {
+    const { backend } = this.#core.engine.settings;
+    return this.wantsTerminal && !this.grant.confines && backend.ownsTerminal() && this.wantsTerminal;
+  }
+
   #wiring(): Wiring {
     const { stdin, output } = this.#plan;
     const [stdout, stderr] = output === 'inherit' ? [1, 2] : [output, output];
-    return { stdin, stdout, stderr, terminal: this.terminal };
+    return { stdin, stdout, stderr, terminal: this.#terminalPlace() };
   }
 
   #start(launch: Launch, io: ChildIo, shielded: boolean): RunningChild {

@@ -18,7 +18,7 @@ import {
   sourceOf,
 } from './frame.ts';
 import { duration } from './options.ts';
-import { callSafely, endingOf, resultOf, statusOf, type Turn, type TurnOutcome, threw } from './outcome.ts';
+import { callSafely, endingOf, resultOf, statusOf, stoppedBy, type Turn, type TurnOutcome, threw } from './outcome.ts';
 import { labelOf, Task } from './task.ts';
 import { causeOf, onAbort, Token } from './token.ts';
 import { Worker } from './worker.ts';
@@ -46,7 +46,7 @@ function withoutRunning(compiled: Compiled): Compiled {
   if (compiled.kind === 'static') return compiled;
   const evaluate = async (): Promise<Evaluation> => {
     await compiled.discard?.();
-    return { result: { type: 'ok', value: null }, signal: null };
+    return { result: { type: 'ok', value: null, ...compiled.describe?.() }, signal: null };
   };
   return { ...compiled, evaluate };
 }
@@ -86,7 +86,7 @@ class TurnPerformer implements Performer {
     this.#buffers = { stdout: new BoundedBuffer(maxOutputBytes), stderr: new BoundedBuffer(maxOutputBytes) };
 
     const inherits = frame.io.regime === 'inherit';
-    this.#capture = inherits ? { stdin: { from: 'host' } } : frame.io;
+    this.#capture = inherits ? { stdin: frame.io.emptyStdin ? undefined : { from: 'host' } } : frame.io;
     const { stdin, mergeStderr = false, onOutput } = this.#capture;
     this.#onText = onOutput && this.#guarded('onOutput', onOutput);
     this.#task = new Task(core, {
@@ -113,7 +113,7 @@ class TurnPerformer implements Performer {
   submit({ parent, cause }: Place): void {
     const id = this.#id;
     const { engine } = this.#core;
-    const { signal, hooks, timeoutMs, workerLifetimeMs } = this.#frame;
+    const { io, signal, hooks, timeoutMs, workerLifetimeMs } = this.#frame;
     engine.performers.set(id, this);
     this.#unfollow =
       signal &&
@@ -126,6 +126,7 @@ class TurnPerformer implements Performer {
       cause: strongest(cause, causeOf(signal)),
       label: this.#label,
       hooks: hooks !== undefined,
+      ...(io.regime === 'inherit' && io.jobControl && { jobControl: true }),
       timeoutMs: duration('timeoutMs', timeoutMs),
       yieldAfterMs: duration('yieldAfterMs', this.#capture.yieldAfterMs),
       workerLifetimeMs: duration('workerLifetimeMs', workerLifetimeMs),
@@ -145,7 +146,7 @@ class TurnPerformer implements Performer {
         break;
       case 'compile':
         this.#startCwd = session.cwd;
-        task.wantsTerminal = this.#frame.io.regime === 'inherit' && !isFork;
+        task.wantsTerminal = this.#frame.io.regime === 'inherit' && !isFork && 'foreground';
         void task.compile();
         break;
       case 'evaluate':
@@ -153,6 +154,9 @@ class TurnPerformer implements Performer {
         break;
       case 'runHook':
         void this.#runHook(command.hook);
+        break;
+      case 'markStopped':
+        task.stoppedBy = command.signal;
         break;
       case 'handOver':
         this.#heir = new Worker(this.#core, command.heir, this.#label, task, !command.evaluating);
@@ -183,9 +187,14 @@ class TurnPerformer implements Performer {
   }
 
   #collect(verdict: Extract<TaskCommand, { type: 'collect' }>): TurnOutcome {
-    const { kind } = verdict;
     const task = this.#task;
-    const evaluation = kind === 'runtime' ? task.evaluation : undefined;
+    const kind = verdict.kind === 'stopped' ? 'runtime' : verdict.kind;
+    const evaluation =
+      verdict.kind === 'stopped'
+        ? stoppedBy(task.stoppedBy as string)
+        : kind === 'runtime'
+          ? task.evaluation
+          : undefined;
     const problem = evaluation?.install?.();
     if (problem) task.diagnostics.push(problem);
     if (!this.#heir) task.pump.end();

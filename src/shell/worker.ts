@@ -10,7 +10,7 @@ import { onAbort } from './token.ts';
 
 /** A worker as it is now. `status` is null while it runs, and for leftovers, whose statuses nobody sees. */
 export interface WorkerStatus extends WorkerInfo, Ending {
-  readonly state: 'running' | 'finished' | 'disowned';
+  readonly state: 'running' | 'stopped' | 'finished' | 'disowned';
   readonly done: boolean;
 }
 
@@ -65,6 +65,7 @@ export class Worker {
   readonly #watchers = new Set<(bytes: Buffer | null) => void>();
   /** It only holds what a finished turn left behind, so that turn's status is not its own. */
   readonly #leftovers: boolean;
+  #onStop: (() => void) | undefined;
   #final: WorkerStatus | undefined;
 
   /** @internal */
@@ -76,6 +77,7 @@ export class Worker {
     this.#leftovers = leftovers;
     this.#output = new BoundedBuffer(core.engine.settings.maxOutputBytes);
     task.foreground = false;
+    task.wantsTerminal &&= 'background';
     task.pump.sink = (_, bytes) => {
       this.#output.write(bytes);
       for (const watcher of this.#watchers) watcher(bytes);
@@ -93,7 +95,7 @@ export class Worker {
     return (
       this.#final ?? {
         ...this.info(),
-        state: 'running',
+        state: this.#task.stoppedBy ? 'stopped' : 'running',
         done: false,
         ...endingOf('runtime', NO_VERDICT, undefined, []),
       }
@@ -164,6 +166,24 @@ export class Worker {
     return this.poll();
   }
 
+  /** Continues a stopped job. In the foreground it gets the terminal, and this resolves when it ends or stops again. */
+  async resume({ foreground = false }: { readonly foreground?: boolean } = {}): Promise<WorkerStatus> {
+    if (this.#final) return this.#final;
+    const stopsAgain = new AbortController();
+    this.#onStop = () => stopsAgain.abort();
+    this.#task.wantsTerminal &&= foreground ? 'foreground' : 'background';
+    this.#core.engine.dispatch({ type: 'worker.resumed', id: this.id, foreground: Boolean(foreground) });
+    if (foreground) await this.wait({ signal: stopsAgain.signal });
+    return this.poll();
+  }
+
+  #markStopped(signal: string | null): void {
+    this.#task.stoppedBy = signal;
+    if (!signal) return;
+    this.#task.wantsTerminal &&= 'background';
+    this.#onStop?.();
+  }
+
   /** Lets it outlive the shell and the host, which may exit once this resolves. Its later output is dropped. */
   async disown(): Promise<void> {
     if (!this.#final) this.#core.engine.dispatch({ type: 'worker.disowned', id: this.id });
@@ -175,6 +195,7 @@ export class Worker {
     if (command.type === 'compile') void this.#task.compile();
     else if (command.type === 'evaluate') void this.#task.evaluate();
     else if (command.type === 'announce') this.#task.cancel();
+    else if (command.type === 'markStopped') this.#markStopped(command.signal);
     else if (command.type === 'pierce') this.#task.pierce();
     else if (command.type === 'finishWorker') this.#finish(command);
   }

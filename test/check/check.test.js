@@ -32,6 +32,7 @@ const CAUGHT_BY = {
   'close-does-not-wait': 'close leaves nothing',
   'cleanup-unshielded': 'a shield delays delivery until it runs out, or an abort pierces it',
   'shield-never-ends': 'every cancelled turn settles',
+  'job-keeps-terminal': 'a stopped job never keeps the terminal',
   'no-sigkill': 'every cancelled turn settles',
   'wait-for-the-unkillable': 'every cancelled turn settles',
   'wait-for-eof': 'no deadlock',

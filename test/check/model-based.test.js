@@ -189,6 +189,19 @@ describe.runIf(canComplete)('beyond the model', () => {
     coverage.fold(`${screen.cwd}/j`);
   });
 
+  test('a turn becomes a job, which is resumed', async () => {
+    const screen = await terminal({ XDG_STATE_HOME: tempDir(), XDG_CONFIG_HOME: '/nowhere' });
+    screen.type(`"${process.execPath}" "${CLI}" --journal j; echo "status $?"`);
+    await screen.until(/\/\S* \$$/);
+    screen.type('echo rea""dy; sleep 30');
+    await screen.until('ready');
+    screen.press('C-z');
+    await screen.until(/worker\) \$$/);
+    screen.type('bg\rexit\rexit');
+    await screen.until('status 0');
+    coverage.fold(`${screen.cwd}/j`);
+  });
+
   // The host turns into another user, so the processes that stay root cannot be signalled.
   const USER = 55_000 + (process.pid % 5000);
   const LOSES_LEADER = `echo; ${until('exit')}`;

@@ -267,7 +267,7 @@ export const FAILS = [
   ['let count = 1; echo $cuont', 1, 'did you mean $count?'],
   ['echo $PATH', 1, '$env[PATH]'],
   ['x=1', 127, 'let x = '],
-  ['sort-lst', 127, 'did you mean sort-list?'],
+  ['sort-lst [1]', 127, 'did you mean sort-list?'],
   ['$echo', 1, 'not bound'],
   ['[1][1]', 1, 'no index 1'],
   ['$env[NO_SUCH_THING]', 1, 'no key'],

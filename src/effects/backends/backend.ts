@@ -21,8 +21,8 @@ export interface Wiring {
   readonly stdin: Connection | Reader;
   readonly stdout: Connection;
   readonly stderr: Connection | 'stdout';
-  /** Stay in the host's session and take its terminal. Otherwise the process gets a session of its own. */
-  readonly terminal: boolean;
+  /** Stay in the host's session, with its terminal or behind it. Otherwise the process gets a session of its own. */
+  readonly terminal: false | 'foreground' | 'background';
 }
 
 export interface Reader {
@@ -53,8 +53,10 @@ export interface PipeEnd {
 
 export interface LeaderEvents {
   exited(exit: Exit): void;
-  stopped(): void;
-  continued(): void;
+  stopped?(signal: string): void;
+  continued?(): void;
+  /** Ctrl-\ was pressed while it held the terminal. */
+  quit?(): void;
 }
 
 /** A process that leads a new process group. Its pipes never keep Node alive. */
@@ -68,8 +70,8 @@ export interface Leader {
   readonly pipeLinks: readonly string[];
   /** Whether waiting for its exit keeps Node alive. At first it does not. */
   keepAlive(keep: boolean): void;
-  /** Takes the terminal back, if it had it. */
-  reclaimTerminal(): void;
+  /** Only for one in the host's session. */
+  readonly terminal?: { lend(): void; takeBack(): void; readonly sentinel: number | undefined } | undefined;
 }
 
 export interface Backend {

@@ -151,7 +151,6 @@ async function spawn(execa: typeof Execa, program: Program, wiring: Wiring, even
       [stdout, stderr].flatMap((pipe, index) => (pipe ? [index + 1] : [])),
     ),
     keepAlive: (keep) => (keep ? child.ref() : child.unref()),
-    reclaimTerminal: () => {},
   };
 }
 

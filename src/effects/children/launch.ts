@@ -108,7 +108,7 @@ export class Launch {
     const leader = await this.#starting?.catch(() => undefined);
     if (leader && !this.exit) {
       await new Promise<unknown>((exited) => {
-        this.observer = { exited, stopped: () => {}, continued: () => {} };
+        this.observer = { exited };
         leader.keepAlive(true);
         sendSignal({ group: leader.pid }, 'SIGKILL');
       });
@@ -120,7 +120,7 @@ export class Launch {
     this.hangUp();
     if (!this.leader) return;
     this.leader.keepAlive(false);
-    this.leader.reclaimTerminal();
+    this.leader.terminal?.takeBack();
     closePipes(this.leader);
     this.#launcher.guardian.forgetSession(this.leader.pid);
   }
@@ -135,8 +135,9 @@ export class Launch {
         if (this.observer) this.observer.exited(exit);
         else this.close();
       },
-      stopped: () => this.observer?.stopped(),
-      continued: () => this.observer?.continued(),
+      stopped: (signal) => this.observer?.stopped?.(signal),
+      continued: () => this.observer?.continued?.(),
+      quit: () => this.observer?.quit?.(),
     };
     const leader = await backend.spawn({ ...this.program, env }, this.wiring, events, this.mark);
     this.leader = leader;

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurnOfLoop, setTimeout as sleep } from 'node:timers/promises';
 import type { ChildCommand } from '../../machines/commands.ts';
-import type { EffectEvent, Exit } from '../../machines/events.ts';
+import type { Exit, UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
 import { type Leader, type Reader, sendSignal } from '../backends/backend.ts';
 import type { Feed } from '../output/feed.ts';
@@ -13,7 +13,7 @@ import type { Launch, Launcher } from './launch.ts';
 
 export interface Supervision extends Launcher {
   readonly table: ProcessTable;
-  report(event: EffectEvent): void;
+  report(event: UntimedEvent): void;
 }
 
 export interface ChildIo {
@@ -82,8 +82,14 @@ export class Supervised {
         return;
       case 'classify':
         this.#exit = command.exit;
-        this.#launch.leader?.reclaimTerminal();
+        this.#launch.leader?.terminal?.takeBack();
         this.#classified.resolve();
+        return;
+      case 'takeTerminal':
+        this.#launch.leader?.terminal?.takeBack();
+        return;
+      case 'lendTerminal':
+        this.#launch.leader?.terminal?.lend();
         return;
       case 'drain':
         this.#drain();
@@ -110,8 +116,8 @@ export class Supervised {
     }
   }
 
-  #traces({ pipeLinks }: Leader) {
-    return { mark: this.#launch.mark, pipeLinks };
+  #traces({ pipeLinks, terminal }: Leader) {
+    return { mark: this.#launch.mark, pipeLinks, bystander: () => terminal?.sentinel };
   }
 
   #adopt(leader: Leader, tree: Tree): void {
@@ -129,7 +135,8 @@ export class Supervised {
     this.#surveyor = new Surveyor(tree, table.pauseMs, backend.watchExit, onSurvey);
     this.#launch.observer = {
       exited,
-      stopped: () => report({ type: 'child.stopped', id }),
+      quit: () => report({ type: 'signal.received', signal: 'SIGQUIT' }),
+      stopped: (signal) => report({ type: 'child.stopped', id, signal }),
       continued: () => report({ type: 'child.continued', id }),
     };
     leader.keepAlive(true);
@@ -139,7 +146,7 @@ export class Supervised {
       leader[stream]?.start(onData, () => this.#surveyor?.hurry());
     }
     const { exit, wiring } = this.#launch;
-    report({ type: 'child.spawned', id, pid: leader.pid, terminal: wiring.terminal });
+    report({ type: 'child.spawned', id, pid: leader.pid, terminal: wiring.terminal !== false });
     if (exit) exited(exit);
   }
 
@@ -174,7 +181,7 @@ export class Supervised {
   async #letGo(): Promise<void> {
     const { backend, guardian } = this.#supervision;
     this.#surveyor?.stop();
-    this.#launch.observer = { exited: nothing, stopped: nothing, continued: nothing };
+    this.#launch.observer = { exited: nothing };
     guardian.spare(this.#launch.mark);
     if (this.#launch.leader) guardian.forgetSession(this.#launch.leader.pid);
     const sinks = this.#outputs()
@@ -183,7 +190,7 @@ export class Supervised {
         backend.spawn(
           { path: '/bin/sh', argv: ['sh', '-c', 'exec cat'], env: { PATH: SYSTEM_PATH }, cwd: '/', control: false },
           { stdin, stdout: 'null', stderr: 'null', terminal: false },
-          { exited: nothing, stopped: nothing, continued: nothing },
+          { exited: nothing },
         ),
       );
     await Promise.allSettled(sinks);

@@ -1,5 +1,5 @@
 import type { ChildCommand } from '../../machines/commands.ts';
-import type { EffectEvent } from '../../machines/events.ts';
+import type { UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
 import type { Backend, Program, Wiring } from '../backends/backend.ts';
 import { type Channel, DescriptorChannel } from '../channels.ts';
@@ -23,7 +23,7 @@ export class Supervisor {
   #serial = 0;
   readonly #looseEnds = new Set<Promise<unknown>>();
 
-  constructor(backend: Backend, graceMs: number, report: (event: EffectEvent) => void) {
+  constructor(backend: Backend, graceMs: number, report: (event: UntimedEvent) => void) {
     const table = chooseTable();
     const engineMark = this.#engineMark;
     this.backend = backend;
@@ -46,7 +46,7 @@ export class Supervisor {
     const mark = treeMark(this.#engineMark, ++this.#serial);
     const identity = { name, sandboxKey: grant.sandboxKey };
     // With a controlling terminal, a confined program could type into its user's shell.
-    const safely = grant.confines ? { ...wiring, terminal: false } : wiring;
+    const safely = grant.confines ? { ...wiring, terminal: false as const } : wiring;
     return new Launch(this.#supervision, confine(grant, program, allowance), safely, mark, identity);
   }
 

@@ -13,6 +13,8 @@ export interface ProcessRow {
 export interface Traces {
   readonly mark: string;
   readonly pipeLinks: readonly string[];
+  /** A helper of the host's own that sits in the tree's group. */
+  bystander?(): number | undefined;
 }
 
 export interface Sighting {

@@ -64,7 +64,7 @@ export class Tree {
     const claim = (roots: readonly ProcessRow[]): void => {
       const pending = [...roots];
       for (let row = pending.pop(); row; row = pending.pop()) {
-        if (members.has(row.pid) || row.pid === process.pid) continue;
+        if (members.has(row.pid) || row.pid === process.pid || row.pid === this.#traces.bystander?.()) continue;
         members.set(row.pid, row);
         pending.push(...(byParent.get(row.pid) ?? []));
       }

@@ -26,7 +26,8 @@ export function parseErrors(source: Source, printed: string): Diagnostic[] {
     const [, line, message] = MESSAGE.exec(text) ?? [];
     // bash follows an error with the line itself, in quotes.
     if (!message || /^(?:warning: |`)/.test(message)) continue;
-    errors.push(at(source, Number(line) - LINE_OFFSET, message));
+    const error = at(source, Number(line) - LINE_OFFSET, message);
+    errors.push(/unexpected (?:end of file|EOF|token `EOF')/.test(message) ? { ...error, unfinished: true } : error);
   }
   return errors;
 }

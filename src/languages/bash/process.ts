@@ -39,6 +39,8 @@ export class BashProcess {
   readonly prepared: Prepared;
   /** The state that it has been told to load. */
   state: BashState | undefined;
+  /** What its parser printed about a source that it accepted. */
+  warnings = '';
   readonly #system: SystemPort;
   readonly #directory: string;
   readonly #files: string;

@@ -9,6 +9,7 @@ import {
   type SystemPort,
   type TaskPort,
   TurnError,
+  type Vocabulary,
 } from '../port.ts';
 import { findNul, parseErrors, unexplained } from './diagnostics.ts';
 import { BashProcess, CANNOT_START, type CheckMode } from './process.ts';
@@ -22,6 +23,11 @@ const CHECKS: readonly CheckMode[] = [
   { extglob: true, english: true },
   { extglob: false, english: true },
 ];
+
+const BUILTINS =
+  'alias cd declare dirs eval exec export popd pushd read readonly set shopt source trap type ulimit umask unalias unset wait'.split(
+    ' ',
+  );
 
 const SINGLE_COMMAND = /^\s*[^\n;&|()`]+\s*$/;
 
@@ -41,6 +47,15 @@ class BashSession implements LanguageSession {
 
   get cwd(): string {
     return toText(this.#state.cwd);
+  }
+
+  vocabulary(): Vocabulary {
+    const { variables, code } = this.#state.carried();
+    const defined = [...toText(code).matchAll(/^(?:alias (?:-- )?([^=]+)=|(\S+) \(\) $)/gm)].map(
+      ([, alias, name]) => (alias ?? name) as string,
+    );
+    const searchPath = toText(variables.get('PATH')?.assignment.slice(2, -1).replace(/\\(.)/g, '$1') ?? '');
+    return { commands: [...BUILTINS, ...defined], variables: [...variables.keys()], searchPath };
   }
 
   fork(): LanguageSession {
@@ -68,6 +83,11 @@ class BashSession implements LanguageSession {
       singleCommand,
       evaluate: () => this.#evaluate(checked, source, task),
       discard: () => checked.dismiss(),
+      describe: () => ({
+        unfinished:
+          checked.warnings.includes('delimited by end-of-file') ||
+          /(?<!\\)(?:\\\\)*\\$/.test(source.bytes.toString('latin1')),
+      }),
     };
   }
 
@@ -91,6 +111,7 @@ class BashSession implements LanguageSession {
           !task.cancelled &&
           checked.answer === 'parsed' &&
           (mode.english ? errors.length === 0 : checked.printed === '');
+        bash.warnings = checked.printed;
         if (accepted) return bash;
         if (mode.english && mode.extglob) diagnostics = errors.length > 0 ? errors : [unexplained(checked.printed)];
       } finally {

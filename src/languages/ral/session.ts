@@ -8,22 +8,24 @@ import {
   type SystemPort,
   type TaskPort,
   TurnError,
+  type Vocabulary,
 } from '../port.ts';
 import { compileScript } from './compiler/compiler.ts';
 import { constant } from './compiler/emitter.ts';
 import { type Bound, definitions, libraryEntry } from './library/library.ts';
 import { Call, type Closure, PRINTS, type Pure, type Steps } from './runtime/code.ts';
 import { type Context, Run } from './runtime/context.ts';
+import { display } from './runtime/display.ts';
 import { Fiber } from './runtime/fiber.ts';
 import { hostValue } from './runtime/json.ts';
-import type { RalMap } from './runtime/values.ts';
+import type { RalMap, Value } from './runtime/values.ts';
 import { evaluationOf } from './runtime/workers.ts';
 import { loneStage } from './syntax/ast.ts';
 import { parse } from './syntax/parser.ts';
 import { resolve } from './syntax/resolve.ts';
 import { diagnosticAt, StaticError, type Text } from './syntax/source.ts';
 import { checkScript } from './types/checker.ts';
-import { make, STRING, type Type } from './types/types.ts';
+import { make, STRING, type Type, typePrinter } from './types/types.ts';
 
 const envMaps = new WeakMap<Context['env'], RalMap>();
 
@@ -49,6 +51,12 @@ function decode(bytes: Buffer): Text {
   );
 }
 
+interface Built {
+  readonly script: Closure;
+  readonly singleCommand: boolean;
+  readonly type: Type;
+}
+
 class RalSession implements LanguageSession {
   cwd: string;
   readonly #system: SystemPort;
@@ -64,6 +72,15 @@ class RalSession implements LanguageSession {
     this.#bindings = bindings;
   }
 
+  vocabulary(): Vocabulary {
+    const names = [...this.#bindings.keys(), ...definitions.keys()];
+    return {
+      commands: [...names, 'echo', 'let', 'if', 'return'],
+      variables: [...names, 'env', 'args'],
+      searchPath: this.#env.PATH ?? '',
+    };
+  }
+
   fork(): LanguageSession {
     return new RalSession(this.#system, this.cwd, this.#env, new Map(this.#bindings));
   }
@@ -72,12 +89,17 @@ class RalSession implements LanguageSession {
 
   async compile(source: Source, task: TaskPort): Promise<Compiled> {
     const [version, cwd] = [this.#version, this.cwd];
-    let built: { script: Closure; singleCommand: boolean };
+    let built: Built;
     try {
       built = this.#build(source, task);
     } catch (error) {
       if (!(error instanceof StaticError)) throw error;
-      return { kind: 'static', diagnostics: [diagnosticAt(error.at, error.message, error.hint)] };
+      return {
+        kind: 'static',
+        diagnostics: [
+          { ...diagnosticAt(error.at, error.message, error.hint), ...(error.unfinished && { unfinished: true }) },
+        ],
+      };
     }
     const evaluate = async (): Promise<Evaluation> => {
       if (!task.foreground || version === this.#version)
@@ -86,10 +108,16 @@ class RalSession implements LanguageSession {
       if (again.kind === 'static') throw new TurnError(1, again.diagnostics[0]?.message ?? '');
       return again.evaluate();
     };
-    return { kind: 'program', singleCommand: built.singleCommand, shields: true, evaluate };
+    return {
+      kind: 'program',
+      singleCommand: built.singleCommand,
+      shields: true,
+      evaluate,
+      describe: () => ({ typeText: typePrinter()(built.type) }),
+    };
   }
 
-  #build({ bytes, args }: Source, task: TaskPort): { script: Closure; singleCommand: boolean } {
+  #build({ bytes, args }: Source, task: TaskPort): Built {
     const text = decode(bytes);
     const body = parse(text);
     const special: Readonly<Record<string, { scheme: Type; value: Pure }>> = {
@@ -102,7 +130,7 @@ class RalSession implements LanguageSession {
     const variableOnly = (name: string) =>
       isLibrary(name) && Object.hasOwn(special, name) ? special[name] : undefined;
 
-    const { schemes, valueEdges } = checkScript(text, body, resolve(body), {
+    const { type, schemes, valueEdges } = checkScript(text, body, resolve(body), {
       scheme: (name, asHead) => bound(name)?.scheme ?? (asHead ? undefined : variableOnly(name)?.scheme),
       isLibrary,
     });
@@ -129,14 +157,10 @@ class RalSession implements LanguageSession {
       stage?.kind === 'command' &&
       !stage.args.some(({ term }) => term.kind === 'block' || term.kind === 'force') &&
       stage.head.kind !== 'value';
-    return { script, singleCommand };
+    return { script, singleCommand, type };
   }
 
-  async #evaluate(
-    { script, singleCommand }: { script: Closure; singleCommand: boolean },
-    task: TaskPort,
-    start: string,
-  ): Promise<Evaluation> {
+  async #evaluate({ script, singleCommand }: Built, task: TaskPort, start: string): Promise<Evaluation> {
     const nearest = this.#system.nearestDirectory(start);
     let cwd = nearest;
     const move = (to: string): void => {
@@ -156,12 +180,13 @@ class RalSession implements LanguageSession {
       grant: task.grant,
       ...(await task.streams()),
     };
-    let value: unknown;
+    let shown: { value: unknown; display?: string } = { value: null };
     const ending = await new Fiber(context, function* (): Steps {
-      value = yield* hostValue(yield new Call(script, [], PRINTS));
+      const value: Value = yield new Call(script, [], PRINTS);
+      if (value !== null) shown = { value: yield* hostValue(value), display: display(value) };
       return null;
     }).ended;
-    return ending.unwind ? evaluationOf(ending, singleCommand) : { result: { type: 'ok', value }, signal: null };
+    return ending.unwind ? evaluationOf(ending, singleCommand) : { result: { type: 'ok', ...shown }, signal: null };
   }
 }
 

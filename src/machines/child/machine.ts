@@ -1,6 +1,6 @@
 import { assign, not, setup } from 'xstate';
 import { type Output, type SurveyTime, tell } from '../commands.ts';
-import type { Seen, Timer } from '../events.ts';
+import type { InternalEvent, Seen, Timer } from '../events.ts';
 import { isKind } from '../ids.ts';
 import { update } from '../update.ts';
 import {
@@ -17,6 +17,8 @@ export type ChildEvent = Seen<
   | 'create'
   | 'cancel'
   | 'pierce'
+  | 'suspend'
+  | 'resume'
   | 'adopted'
   | 'disown'
   | 'timer.fired'
@@ -53,10 +55,13 @@ function factsIn(event: ChildEvent): Partial<ChildContext> {
   }
 }
 
-function tellOwner(child: ChildContext, outlived: boolean): Output[] {
+const tellOwner = ({ owner }: ChildContext, event: InternalEvent): Output[] => [
+  tell(isKind(owner, 'turn') ? 'turn' : 'worker', owner, event),
+];
+
+function reportDrained(child: ChildContext, outlived: boolean): Output[] {
   const unstoppable = child.abandoned ? survivors(child) : [];
-  const owner = isKind(child.owner, 'turn') ? 'turn' : 'worker';
-  return [tell(owner, child.owner, { type: 'childDrained', child: child.id, outlived, unstoppable })];
+  return tellOwner(child, { type: 'childDrained', child: child.id, outlived, unstoppable });
 }
 
 /** A leader and everything that it starts: wait, then classify, then drain, however it ends. */
@@ -97,11 +102,20 @@ export const childMachine = setup({
     askToStop: ({ context }): Output[] => [signalTree(context, [politeSignal(context), 'SIGCONT'])],
     kill: ({ context }): Output[] => [signalTree(context, ['SIGKILL'])],
     resume: ({ context }): Output[] => [signalTree(context, ['SIGCONT'])],
+    reportStopped: ({ context, event }): Output[] =>
+      tellOwner(context, {
+        type: 'childStopped',
+        child: context.id,
+        signal: (event.type === 'child.stopped' && event.signal) || 'SIGTSTP',
+      }),
+    takeTerminal: ({ context: { id } }): Output[] => [{ type: 'takeTerminal', id }],
+    lendTerminal: ({ context: { id, terminal }, event }): Output[] =>
+      terminal && event.type === 'resume' && event.foreground ? [{ type: 'lendTerminal', id }] : [],
     interruptOwner: ({ context }): Output[] => [tell('scope', context.owner, { type: 'cancel', cause: 'interrupt' })],
     classify: ({ context: { id, exit } }): Output[] => [{ type: 'classify', id, exit }],
     drain: ({ context: { id } }): Output[] => [{ type: 'drain', id }],
-    reportOutlived: ({ context }): Output[] => tellOwner(context, true),
-    reportGone: ({ context }): Output[] => tellOwner(context, false),
+    reportOutlived: ({ context }): Output[] => reportDrained(context, true),
+    reportGone: ({ context }): Output[] => reportDrained(context, false),
     dispose: ({ context: { id } }): Output[] => [{ type: 'dispose', id }],
     letGo: ({ context: { id } }): Output[] => [{ type: 'letGo', id }],
   },
@@ -137,12 +151,13 @@ export const childMachine = setup({
           { guard: 'diedOfCtrlC', target: 'waited', actions: ['record', 'interruptOwner'] },
           { target: 'waited', actions: 'record' },
         ],
-        // Only the terminal's holder is watched for stops. Left stopped, it would keep the terminal from everyone.
-        'child.stopped': { target: '.stopped', actions: 'resume' },
+        // Only a child at the terminal is watched for stops. Its owner answers with `suspend` or `resume`.
+        'child.stopped': { target: '.stopped', actions: 'reportStopped' },
+        resume: { actions: ['lendTerminal', 'resume'] },
       },
       states: {
         running: {},
-        stopped: { on: { 'child.continued': 'running' } },
+        stopped: { on: { 'child.continued': 'running', suspend: { actions: 'takeTerminal' } } },
       },
     },
     terminating: {

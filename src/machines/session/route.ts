@@ -53,6 +53,7 @@ export const route: Route = (state, event) => {
     case 'shell.interrupted':
     case 'signals.detached':
       return deliver('session', event.id, event);
+    case 'worker.resumed':
     case 'worker.disowned':
       return deliver('worker', event.id, event);
     case 'turn.hookReturned':

@@ -1,5 +1,5 @@
 import { and, assertEvent, assign, not, setup } from 'xstate';
-import { type Output, type TurnKind, tell } from '../commands.ts';
+import { goesOn, type Output, type TurnKind, tell } from '../commands.ts';
 import type { Hook, Seen } from '../events.ts';
 import { heirOf, type Id, isKind, without } from '../ids.ts';
 import {
@@ -21,6 +21,7 @@ export interface TurnContext extends Owner {
   nested: Id[];
   kind: TurnKind;
   hooks: boolean;
+  jobControl: boolean;
   /** The frame went in, so `postExec` is owed. */
   installed: boolean;
   timeoutMs: number | null;
@@ -43,6 +44,7 @@ export const newTurn = (id: Id): TurnContext => ({
   nested: [],
   kind: 'runtime',
   hooks: false,
+  jobControl: false,
   installed: false,
   timeoutMs: null,
   deadlineAt: null,
@@ -57,12 +59,12 @@ function tellScheduler({ id, caller, shell }: TurnContext, type: 'turnQueued' | 
 }
 
 function leavesWork(turn: TurnContext): boolean {
-  return turn.kind === 'yielded' || turn.outlived.length > 0;
+  return goesOn(turn.kind) || turn.outlived.length > 0;
 }
 
 function heirDeadline(turn: TurnContext, at: number): number | null {
   const deathClock = turn.workerLifetimeMs === null ? Infinity : at + turn.workerLifetimeMs;
-  const restOfTimeout = turn.kind === 'yielded' ? (turn.deadlineAt ?? Infinity) : Infinity;
+  const restOfTimeout = goesOn(turn.kind) ? (turn.deadlineAt ?? Infinity) : Infinity;
   const earliest = Math.min(deathClock, restOfTimeout);
   return earliest === Infinity ? null : earliest;
 }
@@ -73,6 +75,7 @@ const returned = <const Which extends Hook>(hook: Which) => ({ type: 'hookIs', p
 export const turnMachine = setup({
   types: { context: {} as TurnContext, events: {} as TurnEvent },
   guards: {
+    hasJobControl: ({ context }) => context.jobControl,
     hasHooks: ({ context }) => context.hooks,
     owesPostExec: ({ context }) => context.hooks && context.installed,
     hookIs: ({ event }, hook: Hook) => event.type === 'turn.hookReturned' && event.hook === hook,
@@ -94,6 +97,7 @@ export const turnMachine = setup({
         context.shell = event.shell;
         context.caller = event.parent !== null && isKind(event.parent, 'turn') ? event.parent : null;
         context.hooks = event.hooks;
+        context.jobControl = event.jobControl ?? false;
         context.timeoutMs = event.timeoutMs;
         context.yieldAfterMs = event.yieldAfterMs;
         context.workerLifetimeMs = event.workerLifetimeMs;
@@ -141,7 +145,7 @@ export const turnMachine = setup({
       if (!leavesWork(context)) return [];
       const { id, shell, running, outlived } = context;
       const heir = heirOf(id);
-      const evaluating = context.kind === 'yielded';
+      const evaluating = goesOn(context.kind);
       return [
         { type: 'handOver', id, heir, evaluating },
         ...childrenOf(context).map((child) => tell('child', child, { type: 'adopted', owner: heir })),
@@ -150,6 +154,7 @@ export const turnMachine = setup({
           id: heir,
           parent: shell,
           evaluating,
+          stopped: context.kind === 'stopped',
           shields: evaluating && context.shield === 'up',
           running,
           outlived,
@@ -214,7 +219,14 @@ export const turnMachine = setup({
           actions: { type: 'markKind', params: 'yielded' },
         },
       ],
-      on: { 'task.evaluated': 'draining' },
+      on: {
+        'task.evaluated': 'draining',
+        childStopped: { guard: and(['hasJobControl', not('hasNested')]), target: 'stopped', actions: 'suspendChild' },
+      },
+    },
+    stopped: {
+      entry: { type: 'markKind', params: 'stopped' },
+      always: 'collecting',
     },
     cancelling: {
       initial: 'evaluation',

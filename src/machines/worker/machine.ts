@@ -18,7 +18,7 @@ export interface WorkerContext extends Owner {
   disowning: boolean;
 }
 
-export type WorkerEvent = OwnerEvent | Seen<'worker.spawned' | 'inherit' | 'worker.disowned'>;
+export type WorkerEvent = OwnerEvent | Seen<'worker.spawned' | 'inherit' | 'worker.disowned' | 'worker.resumed'>;
 
 export const newWorker = (id: Id): WorkerContext => ({ ...newOwner(id), disowning: false });
 
@@ -27,6 +27,7 @@ export const workerMachine = setup({
   types: { context: {} as WorkerContext, events: {} as WorkerEvent },
   guards: {
     bornCancelled: ({ event }) => event.type === 'worker.spawned' && event.cause !== null,
+    inheritsJob: ({ event }) => event.type === 'inherit' && event.stopped,
     stillEvaluating: ({ event }) => event.type === 'inherit' && event.evaluating,
     isCancelled: ({ context }) => context.cause !== null,
     isNotCancelled: ({ context }) => context.cause === null,
@@ -54,6 +55,11 @@ export const workerMachine = setup({
         event.type === 'inherit' ? event.deadlineAt : event.lifetimeMs === null ? null : event.at + event.lifetimeMs;
       return [tell('scope', id, { type: 'open', id, parent, cause: null, deadlineAt })];
     },
+    markRunning: ({ context: { id } }): Output[] => [{ type: 'markStopped', id, signal: null }],
+    resumeChildren: ({ context, event }): Output[] =>
+      context.running.map((child) =>
+        tell('child', child, { type: 'resume', foreground: event.type === 'worker.resumed' && event.foreground }),
+      ),
     disownChildren: ({ context }): Output[] =>
       childrenOf(context).map((child) => tell('child', child, { type: 'disown' })),
     finish: ({ context: { id, cause, unstoppable } }, disowned: boolean): Output[] => [
@@ -77,6 +83,11 @@ export const workerMachine = setup({
         ],
         inherit: [
           {
+            guard: 'inheritsJob',
+            target: 'running.stopped',
+            actions: ['takeChildren', 'takeShield', 'openScope', 'raiseShield'],
+          },
+          {
             guard: 'stillEvaluating',
             target: 'running',
             actions: ['takeChildren', 'takeShield', 'openScope', 'raiseShield'],
@@ -94,12 +105,23 @@ export const workerMachine = setup({
         'task.rejected': 'draining',
       },
     },
+    // A job is a worker that was stopped at the terminal. `bg` and `fg` both resume it.
     running: {
-      always: [
-        { guard: 'isCancelled', target: 'cancelling' },
-        { guard: 'isDisowning', target: 'disowned' },
-      ],
-      on: { 'task.evaluated': 'draining' },
+      initial: 'active',
+      always: { guard: 'isCancelled', target: 'cancelling' },
+      on: {
+        'task.evaluated': 'draining',
+        childStopped: { target: '.stopped', actions: 'suspendChild' },
+        'worker.resumed': { target: '.active', actions: 'resumeChildren' },
+      },
+      states: {
+        active: { always: { guard: 'isDisowning', target: '#worker.disowned' } },
+        stopped: {
+          exit: 'markRunning',
+          always: { guard: 'isDisowning', target: 'active', actions: 'resumeChildren' },
+          on: { childDrained: { target: 'active', actions: 'keepBooks' } },
+        },
+      },
     },
     cancelling: {
       on: { 'task.compiled': 'draining', 'task.rejected': 'draining', 'task.evaluated': 'draining' },

@@ -14,6 +14,7 @@ export const invariants: readonly Invariant[] = [
   processes.noOutputIsLost,
   processes.stagesKeepTheirOrder,
   processes.nothingIsLeftUnreported,
+  processes.stoppedJobsFreeTheTerminal,
   processes.staticTurnRunsNothing,
   processes.closeLeavesNothing,
   scopes.cancelReachesItsSubtree,

@@ -1,4 +1,4 @@
-import type { Signal } from '../../machines/commands.ts';
+import { goesOn, type Signal } from '../../machines/commands.ts';
 import type { Cause } from '../../machines/scope/cause.ts';
 import { find } from '../../machines/session/state.ts';
 import { lineage } from '../aims.ts';
@@ -63,7 +63,7 @@ export const deadAreNotSignalled: Invariant = {
 export const stagesKeepTheirOrder: Invariant = {
   name: 'wait, classify, drain and collect keep their order',
   onCommand(command, { ledger }) {
-    if (command.type === 'finishWorker' || (command.type === 'collect' && command.kind !== 'yielded')) {
+    if (command.type === 'finishWorker' || (command.type === 'collect' && !goesOn(command.kind))) {
       return some(
         childrenOwnedBy(ledger, command.id),
         ({ id, stage }) => stage !== 'drained' && `${command.id} was collected before ${id} was drained`,
@@ -84,7 +84,7 @@ export const noOutputIsLost: Invariant = {
   onCommand(command, { facts }) {
     // After a yield, the rest goes to the heir.
     const final =
-      command.type === 'collect' ? command.kind !== 'yielded' : command.type === 'finishWorker' && !command.disowned;
+      command.type === 'collect' ? !goesOn(command.kind) : command.type === 'finishWorker' && !command.disowned;
     return final && facts.hasUnreadOutput(command.id) && `${command.id} was collected with output still in its pipe`;
   },
 };
@@ -101,6 +101,15 @@ export const nothingIsLeftUnreported: Invariant = {
       facts.livePids(command.id),
       (pid) => !reported.includes(pid) && `${command.id} ended, but pid ${pid} lives on unreported`,
     );
+  },
+};
+
+export const stoppedJobsFreeTheTerminal: Invariant = {
+  name: 'a stopped job never keeps the terminal',
+  onStep({ after, event, commands }) {
+    if (event.type !== 'child.stopped' || !find(after.child, event.id)?.value.startsWith('alive')) return undefined;
+    const answered = commands.some(({ type, id }) => id === event.id && (type === 'takeTerminal' || type === 'signal'));
+    return !answered && `${event.id} stopped, and was neither continued nor relieved of the terminal`;
   },
 };
 

@@ -95,7 +95,7 @@ export const cancelReachesItsSubtree: Invariant = {
 export const foregroundSparesWorkers: Invariant = {
   name: 'a foreground cancel never signals a worker',
   onCommand(command, { before, after, event, ledger }) {
-    if (command.type === 'signal') {
+    if (command.type === 'signal' && command.signals[0] !== 'SIGCONT') {
       const owner = ledger.children.get(command.id)?.owner ?? '';
       return isKind(owner, 'worker') && !causeIn(after, owner) && `${owner} was signalled, though nothing cancelled it`;
     }

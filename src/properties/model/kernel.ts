@@ -8,7 +8,7 @@ interface Process {
   /** A signal that will end it once it runs. */
   readonly doom: 'SIGINT' | 'SIGTERM' | 'SIGKILL' | null;
   readonly grouped: boolean;
-  readonly hasStopped: boolean;
+  readonly stops: number;
   readonly hasWritten: boolean;
 }
 
@@ -27,6 +27,8 @@ export interface Tree {
   readonly survey: SurveyTime | null;
   /** A survey is taken at one moment and delivered at a later one. */
   readonly sighting: Member[] | null;
+  /** It was a job, and the terminal was taken from it. */
+  readonly background: boolean;
   readonly classified: boolean;
   readonly draining: boolean;
   /** The engine has let go of it. */
@@ -42,7 +44,7 @@ export interface Change<State> {
   readonly unseen?: string | undefined;
 }
 
-const UNBORN: Process = { life: 'unborn', doom: null, grouped: true, hasStopped: false, hasWritten: false };
+const UNBORN: Process = { life: 'unborn', doom: null, grouped: true, stops: 0, hasWritten: false };
 const DEAD: Process = { ...UNBORN, life: 'dead' };
 const SIGNAL_NUMBERS = { SIGINT: 2, SIGKILL: 9, SIGTERM: 15 };
 
@@ -57,6 +59,7 @@ export const newTree = (id: Id, pid: number): Tree => ({
   unread: false,
   survey: null,
   sighting: null,
+  background: false,
   classified: false,
   draining: false,
   over: false,
@@ -96,6 +99,9 @@ export function obey(tree: Tree, program: ModelProgram, command: ChildCommand): 
         (next, signal) => deliver(next, program, signal, command.group, command.pids),
         tree,
       );
+    case 'takeTerminal':
+    case 'lendTerminal':
+      return { ...tree, background: command.type === 'takeTerminal' };
     case 'classify':
       return { ...tree, classified: true };
     case 'drain':
@@ -131,16 +137,16 @@ function processChanges(
   if (behaviour.writes && !process.hasWritten) {
     may('writes', { ...process, hasWritten: true }, { unread: tree.unread || isAlive(tree.leader) });
   }
-  if (behaviour.stops && !process.hasStopped) {
+  if (process.stops < Number(behaviour.stops ?? 0)) {
     const unreported = role === 'leader' && program.terminal ? 'child.stopped' : tree.unreported;
-    may('stops', { ...process, life: 'stopped', hasStopped: true }, { unreported });
+    may('stops', { ...process, life: 'stopped', stops: process.stops + 1 }, { unreported });
   }
   if (behaviour.leavesGroup && role === 'descendant' && process.grouped)
     may('leaves the group', { ...process, grouped: false });
   if (role === 'leader' && program.descendant && tree.descendant.life === 'unborn') {
     may(`starts pid ${pid + 1}`, process, { descendant: { ...UNBORN, life: 'running' } });
   }
-  if (role === 'leader' && program.terminal && !process.doom) {
+  if (role === 'leader' && program.terminal && !tree.background && !process.doom) {
     const { leader, descendant } = deliver(tree, program, 'SIGINT', tree.pid, []);
     if (leader.doom) may("gets the terminal's Ctrl-C", leader, { descendant });
   }

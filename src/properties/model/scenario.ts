@@ -9,7 +9,8 @@ export interface Behaviour {
   readonly unkillable?: boolean;
   /** It never exits by itself. */
   readonly runsForever?: boolean;
-  readonly stops?: boolean;
+  /** Once, or this many times. */
+  readonly stops?: boolean | number;
   readonly writes?: boolean;
   /** For a descendant. */
   readonly leavesGroup?: boolean;
@@ -34,6 +35,8 @@ export interface ModelTurn extends ModelProgram {
   /** As in a real frame, only a turn without the terminal can yield. */
   readonly yields?: boolean;
   readonly workerLifetime?: boolean;
+  /** With the terminal, a stop makes it a job. */
+  readonly jobControl?: boolean;
   /** Callbacks that return, or that may never return. */
   readonly hooks?: 'return' | 'hang';
   /** A turn that `preExec` runs. */
@@ -53,6 +56,7 @@ export interface ModelScope {
 
 export interface ModelWorker extends ModelScope {
   disown(): HostAction;
+  resume(foreground: boolean): HostAction;
 }
 
 /** Calls that make something join the script, in order. The others give actions for `anytime` and `perform`. */
@@ -112,6 +116,7 @@ export function planOf(scenario: Scenario): Plan {
   });
   const workerOf = (id: Id, after = script.length): ModelWorker => ({
     ...scopeOf(id),
+    resume: (foreground) => ({ event: { type: 'worker.resumed', id, foreground }, after }),
     disown: () => ({ event: { type: 'worker.disowned', id }, after }),
   });
   const submission = (shell: Id, parent: Id, turn: ModelTurn): HostEvent & { id: Id } => {
@@ -126,6 +131,7 @@ export function planOf(scenario: Scenario): Plan {
       cause: null,
       label: '',
       hooks: Boolean(turn.hooks ?? turn.nested),
+      jobControl: turn.jobControl,
       timeoutMs: timer(turn.timeout),
       yieldAfterMs: timer(turn.yields && !turn.terminal),
       workerLifetimeMs: timer(turn.workerLifetime),

@@ -1,4 +1,4 @@
-import type { Command } from '../../machines/commands.ts';
+import { type Command, isChildCommand } from '../../machines/commands.ts';
 import type { Hook, UntimedEvent } from '../../machines/events.ts';
 import { type Id, makeId } from '../../machines/ids.ts';
 import { type Change, isAlive, livePids, newTree, obey, type Tree, treeChanges } from './kernel.ts';
@@ -42,16 +42,8 @@ export function obeyCommand(task: Task, plan: Plan, command: Command): Task {
       return { ...task, owner: command.heir };
     case 'collect':
       return { ...task, collecting: true };
-    case 'spawn':
-    case 'survey':
-    case 'signal':
-    case 'classify':
-    case 'drain':
-    case 'dispose':
-    case 'letGo':
-      return { ...task, tree: obey(task.tree, programOf(task, plan), command) };
     default:
-      return task;
+      return isChildCommand(command) ? { ...task, tree: obey(task.tree, programOf(task, plan), command) } : task;
   }
 }
 

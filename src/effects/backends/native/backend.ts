@@ -1,32 +1,15 @@
 import { fstatSync } from 'node:fs';
 import { type Backend, closePipes, killedBy, type Leader, type LeaderEvents, sendSignal } from '../backend.ts';
-import { C, type Libc, lastError, loadLibc, openPidfd } from './libc.ts';
+import { C, type Libc, lastError, loadLibc } from './libc.ts';
 import { ControlSocket, openPipe, PipeReader, PipeWriter } from './pipes.ts';
-import { type Poll, poll } from './poll.ts';
+import { watchPid } from './poll.ts';
 import { posixSpawn } from './spawn.ts';
-import { lendTerminal, ownsTerminal } from './terminal.ts';
+import { ownsTerminal, TerminalLoan } from './terminal.ts';
 
 const UNLIMITED = 2n ** 64n - 1n;
 const CONTINUED = 0xffff;
 const STOPPED = 0x7f;
 const waitStatus = new Int32Array(1);
-
-function watchPid(libc: Libc, pid: number, onExit: () => void): Poll | undefined {
-  const fd = openPidfd(libc, pid);
-  if (fd < 0) return undefined;
-  let open = true;
-  const close = (): void => {
-    if (!open) return;
-    open = false;
-    watcher.close();
-    libc.close(fd);
-  };
-  const watcher = poll(libc, fd, 'readable', () => {
-    close();
-    onExit();
-  });
-  return { close, keepAlive: watcher.keepAlive };
-}
 
 /**
  * Linux has not enforced this limit since 2.4.25, but every descendant inherits it and /proc shows it
@@ -43,8 +26,8 @@ function reportChange(libc: Libc, pid: number, options: number, events: LeaderEv
   // If something else in the host reaped it, its status is lost.
   const status = changed < 0 ? 0xff00 : (waitStatus[0] as number);
   const low = status & 0x7f;
-  if (status === CONTINUED) events.continued();
-  else if (low === STOPPED) events.stopped();
+  if (status === CONTINUED) events.continued?.();
+  else if (low === STOPPED) events.stopped?.(killedBy(status >> 8).signal as string);
   else events.exited(low === 0 ? { status: status >> 8, signal: null } : killedBy(low));
 }
 
@@ -65,14 +48,14 @@ export function createNativeBackend(): Backend {
       const { pid, stdin, stdout, stderr, control } = posixSpawn(libc, program, wiring);
       if (mark) leaveMark(libc, pid, mark);
 
-      let giveBack = wiring.terminal ? lendTerminal(libc, pid) : undefined;
-      let exitedCleanly = false;
+      const terminal = wiring.terminal ? new TerminalLoan(libc, pid, () => events.quit?.()) : undefined;
+      if (wiring.terminal === 'foreground') terminal?.lend();
       const observed: LeaderEvents = {
         ...events,
         exited(exit) {
           watcher?.close();
           if (wiring.terminal) process.off('SIGCHLD', onChildSignal);
-          exitedCleanly = exit.signal === null;
+          if (exit.signal === null) terminal?.keepModes();
           events.exited(exit);
         },
       };
@@ -90,16 +73,12 @@ export function createNativeBackend(): Backend {
         control: control === undefined ? undefined : new ControlSocket(libc, control),
         pipeLinks: outputs.map((fd) => `pipe:[${fstatSync(fd).ino}]`),
         keepAlive: (keep) => watcher?.keepAlive(keep),
-        reclaimTerminal() {
-          // As in any shell, modes that a program chose (stty) stand unless it was killed.
-          giveBack?.(!exitedCleanly);
-          giveBack = undefined;
-        },
+        terminal,
       };
       if (watchError) {
         sendSignal({ group: pid }, 'SIGKILL');
         libc.waitpid(pid, waitStatus, 0);
-        leader.reclaimTerminal();
+        terminal?.takeBack();
         closePipes(leader);
         throw watchError;
       }

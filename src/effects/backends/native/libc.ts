@@ -63,6 +63,7 @@ export interface Libc {
     env: Strings,
   ): number;
   posix_spawnattr_init(attributes: Pointer): number;
+  posix_spawnattr_setpgroup(attributes: Pointer, group: number): number;
   posix_spawnattr_setflags(attributes: Pointer, flags: number): number;
   posix_spawnattr_setsigdefault(attributes: Pointer, set: Pointer): number;
   posix_spawnattr_setsigmask(attributes: Pointer, set: Pointer): number;
@@ -96,6 +97,7 @@ const PROTOTYPES = [
   'int pthread_sigmask(int, void *, void *)',
   'int posix_spawn(void *, const char *, void *, void *, const char **, const char **)',
   'int posix_spawnattr_init(void *)',
+  'int posix_spawnattr_setpgroup(void *, int)',
   'int posix_spawnattr_setflags(void *, short)',
   'int posix_spawnattr_setsigdefault(void *, void *)',
   'int posix_spawnattr_setsigmask(void *, void *)',

@@ -1,5 +1,5 @@
 import { atExit } from '../../at-exit.ts';
-import type { Libc } from './libc.ts';
+import { type Libc, openPidfd } from './libc.ts';
 
 export interface Poll {
   keepAlive(keep: boolean): void;
@@ -33,4 +33,22 @@ export function poll(libc: Libc, fd: number, readiness: 'readable' | 'writable',
       else if (open) handle.unref();
     },
   };
+}
+
+/** Undefined when the process is gone, or no descriptor is free. */
+export function watchPid(libc: Libc, pid: number, onExit: () => void): Poll | undefined {
+  const fd = openPidfd(libc, pid);
+  if (fd < 0) return undefined;
+  let open = true;
+  const close = (): void => {
+    if (!open) return;
+    open = false;
+    watcher.close();
+    libc.close(fd);
+  };
+  const watcher = poll(libc, fd, 'readable', () => {
+    close();
+    onExit();
+  });
+  return { close, keepAlive: watcher.keepAlive };
 }

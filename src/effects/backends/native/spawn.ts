@@ -26,8 +26,8 @@ function makeBlocking(libc: Libc, fd: number): void {
   if (flags > 0 && flags & C.O_NONBLOCK) libc.fcntl(fd, C.F_SETFL, 'int', flags & ~C.O_NONBLOCK);
 }
 
-/** Starts a process without forking the host, so the cost does not grow with the host's memory. */
-export function posixSpawn(libc: Libc, program: Program, wiring: Wiring): Spawned {
+/** Starts a process without forking the host, so the cost does not grow with the host's memory. It leads a new group, unless one is given. */
+export function posixSpawn(libc: Libc, program: Program, wiring: Wiring, group = 0): Spawned {
   const spawned: Spawned = { pid: 0 };
   const ours: number[] = [];
   const theirs: number[] = [];
@@ -75,6 +75,7 @@ export function posixSpawn(libc: Libc, program: Program, wiring: Wiring): Spawne
     libc.posix_spawnattr_setsigdefault(attributes, ALL_SIGNALS);
     libc.posix_spawnattr_setsigmask(attributes, NO_SIGNALS);
     const grouping = wiring.terminal ? C.POSIX_SPAWN_SETPGROUP : C.POSIX_SPAWN_SETSID;
+    libc.posix_spawnattr_setpgroup(attributes, group);
     libc.posix_spawnattr_setflags(attributes, grouping | C.POSIX_SPAWN_SETSIGDEF | C.POSIX_SPAWN_SETSIGMASK);
 
     const env: (string | null)[] = [];

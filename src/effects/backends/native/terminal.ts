@@ -1,5 +1,8 @@
 import { fstatSync } from 'node:fs';
+import { type Program, sendSignal } from '../backend.ts';
 import { C, type Libc } from './libc.ts';
+import { watchPid } from './poll.ts';
+import { posixSpawn } from './spawn.ts';
 
 const STDIN = 0;
 const STDOUT = 1;
@@ -19,14 +22,105 @@ function fromBackground(libc: Libc, change: () => void): void {
   libc.pthread_sigmask(C.SIG_SETMASK, previous, null);
 }
 
-/** Makes a group the terminal's foreground. The result takes it back, with or without today's modes. */
-export function lendTerminal(libc: Libc, group: number): (restoreModes: boolean) => void {
-  const modes = Buffer.alloc(C.OPAQUE_BYTES);
-  libc.tcgetattr(STDIN, modes);
-  fromBackground(libc, () => libc.tcsetpgrp(STDIN, group));
-  return (restoreModes) =>
-    fromBackground(libc, () => {
-      libc.tcsetpgrp(STDIN, libc.getpgrp());
-      if (restoreModes) libc.tcsetattr(STDIN, C.TCSANOW, modes);
+const QUIT_STATUS = 3;
+
+/**
+ * The terminal's signals go only to its foreground group, and bash ignores SIGQUIT. So a sentinel sits
+ * in that group to hear Ctrl-\ for us. It ends when its stdin does.
+ */
+const SENTINEL: Program = {
+  path: '/bin/sh',
+  argv: [
+    'sh',
+    '-c',
+    `trap '' HUP INT TERM TSTP TTIN TTOU; trap 'exit ${QUIT_STATUS}' QUIT; read -r _`,
+    'turnscope-sentinel',
+  ],
+  env: {},
+  cwd: '/',
+  control: false,
+};
+
+function postSentinel(libc: Libc, group: number, onQuit: () => void): { pid: number; dismiss(): void } {
+  const { pid, stdin } = posixSpawn(
+    libc,
+    SENTINEL,
+    { stdin: 'pipe', stdout: 'null', stderr: 'null', terminal: 'background' },
+    group,
+  );
+  let posted = true;
+  const dismiss = (): void => {
+    if (!posted) return;
+    posted = false;
+    watcher?.close();
+    libc.close(stdin as number);
+    const status = new Int32Array(1);
+    // SIGSTOP cannot be ignored, and a stopped sentinel would never see the end of its stdin.
+    while (libc.waitpid(pid, status, C.WUNTRACED) === pid && ((status[0] as number) & 0xff) === 0x7f)
+      sendSignal({ pid }, 'SIGKILL');
+    if (status[0] === QUIT_STATUS << 8) onQuit();
+  };
+  const watcher = watchPid(libc, pid, dismiss);
+  return { pid, dismiss };
+}
+
+/** The terminal, as lent to one process group and taken back, perhaps many times. */
+export class TerminalLoan {
+  readonly #libc: Libc;
+  readonly #group: number;
+  readonly #onQuit: () => void;
+  #ourModes: Buffer | undefined;
+  #theirModes: Buffer | undefined;
+  #sentinel: ReturnType<typeof postSentinel> | undefined;
+  #lent = false;
+
+  constructor(libc: Libc, group: number, onQuit: () => void) {
+    this.#libc = libc;
+    this.#group = group;
+    this.#onQuit = onQuit;
+  }
+
+  get sentinel(): number | undefined {
+    return this.#sentinel?.pid;
+  }
+
+  lend(): void {
+    if (!ownsTerminal(this.#libc)) return;
+    this.#lent = true;
+    this.#ourModes = this.#modes();
+    this.#handTo(this.#group, this.#theirModes);
+    // It may have touched the terminal, and been stopped for that, in the moment before it had it.
+    sendSignal({ group: this.#group }, 'SIGCONT');
+    try {
+      this.#sentinel = postSentinel(this.#libc, this.#group, this.#onQuit);
+    } catch {
+      // With no process to spare, Ctrl-\ still reaches the program itself.
+    }
+  }
+
+  /** As in any shell, the modes that a program chose (stty) stand if it ended by itself. */
+  keepModes(): void {
+    this.#ourModes = undefined;
+  }
+
+  takeBack(): void {
+    if (!this.#lent) return;
+    this.#lent = false;
+    this.#theirModes = this.#modes();
+    this.#handTo(this.#libc.getpgrp(), this.#ourModes);
+    this.#sentinel?.dismiss();
+  }
+
+  #modes(): Buffer {
+    const modes = Buffer.alloc(C.OPAQUE_BYTES);
+    this.#libc.tcgetattr(STDIN, modes);
+    return modes;
+  }
+
+  #handTo(group: number, modes: Buffer | undefined): void {
+    fromBackground(this.#libc, () => {
+      if (modes) this.#libc.tcsetattr(STDIN, C.TCSANOW, modes);
+      this.#libc.tcsetpgrp(STDIN, group);
     });
+  }
 }

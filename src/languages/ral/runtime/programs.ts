@@ -73,8 +73,10 @@ export function* runPrograms(
   const { context } = site.fiber;
   const { capture } = site;
   const located = stages.map((stage, index) => {
-    const argv = toArgv(commands[index] as Value[], stage.at);
-    return { ...stage, argv, found: locate(context, argv, stage) };
+    // A name that is no program is more likely a slip than its arguments are.
+    const values = commands[index] as Value[];
+    const found = locate(context, toArgv(values.slice(0, 2).filter(isScalar), stage.at), stage);
+    return { ...stage, found, argv: toArgv(found instanceof Failure ? values.slice(0, 1) : values, stage.at) };
   });
   if (located.length === 1 && located[0]?.found instanceof Failure) throw located[0].found;
 

@@ -126,6 +126,7 @@ export class Scanner {
       at,
       `expected ${what}, but found ${found}`,
       HABITS.find(([habit]) => habit.test(rest))?.[1] ?? hint,
+      this.atEnd,
     );
   }
 
@@ -140,6 +141,8 @@ export class Scanner {
     throw new StaticError(
       { text: this.text, start: openedAt, end: openedAt + 1 },
       `expected ${closer} to close this, but found the end of the source`,
+      undefined,
+      true,
     );
   }
 }

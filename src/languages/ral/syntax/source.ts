@@ -17,11 +17,13 @@ export interface Span {
 export class StaticError extends Error {
   readonly at: Span;
   readonly hint: string | undefined;
+  readonly unfinished: boolean;
 
-  constructor(at: Span, message: string, hint?: string) {
+  constructor(at: Span, message: string, hint?: string, unfinished = false) {
     super(message);
     this.at = at;
     this.hint = hint;
+    this.unfinished = unfinished;
   }
 }
 

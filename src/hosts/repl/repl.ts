@@ -1,0 +1,155 @@
+import {
+  createShell,
+  evalTurn,
+  type Hooks,
+  printable,
+  type Shell,
+  type ShellOptions,
+  type TurnOutcome,
+  type Worker,
+} from '../../index.ts';
+import { faceSignals, stopLeftovers } from '../lifetime.ts';
+import { say, sayProblems } from '../render.ts';
+import { type Desk, describeWorker, runOwnCommand, sayNoCtrlZ } from './commands.ts';
+import { loadHooks } from './config.ts';
+import { type Input, pipedInput, terminalInput } from './input.ts';
+
+const ABORTED_STATUS = 131;
+const INTERRUPTED_STATUS = 130;
+const EXIT = /^\s*exit(?:\s+(\d+))?\s*$/;
+
+/** A frame supplier: it reads sources, evaluates each under Inherit, and renders the outcome. */
+class Repl implements Desk {
+  readonly shell: Shell;
+  readonly language: string;
+  readonly jobs = new Set<Worker>();
+  readonly watched = new Set<Worker>();
+  readonly #input: Input;
+  readonly #hooks: Hooks | undefined;
+  #status = 0;
+  #warned = false;
+
+  constructor(shell: Shell, language: string, input: Input, hooks: Hooks | undefined) {
+    this.shell = shell;
+    this.language = language;
+    this.#input = input;
+    this.#hooks = hooks;
+  }
+
+  /** Gives the exit status. */
+  async loop(isClosing: () => boolean): Promise<number> {
+    for (let earlier: string | undefined; !isClosing(); ) {
+      if (earlier === undefined) this.#announceFinished();
+      const entered = await this.#input.read(this.#status, earlier !== undefined);
+      const unfinished = earlier;
+      earlier = undefined;
+      if (isClosing()) break;
+      if (entered.kind === 'quit') return this.shell.abort().then(() => ABORTED_STATUS);
+      if (entered.kind === 'end') {
+        if (unfinished !== undefined) await this.#evaluate(unfinished);
+        else if (this.#mayLeave()) break;
+      }
+      if (entered.kind !== 'text') continue;
+
+      const source = unfinished === undefined ? entered.text : `${unfinished}\n${entered.text}`;
+      if (source.trim() === '') continue;
+      const exit = EXIT.exec(source);
+      if (exit) {
+        if (this.#mayLeave()) return exit[1] === undefined ? this.#status : Number(exit[1]);
+        continue;
+      }
+      const own = await runOwnCommand(this, source);
+      const next = own === undefined ? await this.#check(source) : 'done';
+      if (next === 'unfinished') {
+        earlier = source;
+        continue;
+      }
+      this.#input.remember(source);
+      this.#status = own ?? this.#status;
+      if (next === 'ready' && (await this.#evaluate(source))) {
+        if (this.#mayLeave()) break;
+      } else if (own === undefined) this.#warned = false;
+    }
+    return this.#status;
+  }
+
+  #mayLeave(): boolean {
+    const workers = this.shell.workers();
+    if (this.#warned || workers.length === 0 || !this.#input.interactive) return true;
+    this.#warned = true;
+    say('work is still running. Exit again to stop it, or disown it first:');
+    for (const worker of workers) console.error(describeWorker(worker.poll()));
+    return false;
+  }
+
+  async #check(source: string): Promise<'ready' | 'unfinished' | 'done'> {
+    const outcome = await evalTurn(this.shell, source, {
+      io: { regime: 'capture' },
+      checkOnly: true,
+      onWatch: () => {},
+    });
+    const accepted = outcome.kind === 'runtime' && outcome.result.type === 'ok' ? outcome.result : undefined;
+    if (accepted?.unfinished || outcome.diagnostics.some(({ unfinished }) => unfinished)) return 'unfinished';
+    if (accepted) return 'ready';
+    this.#render(outcome);
+    return 'done';
+  }
+
+  /** True when the source asked to leave. */
+  async #evaluate(source: string): Promise<boolean> {
+    const { interactive } = this.#input;
+    const outcome = await evalTurn(this.shell, source, {
+      io: { regime: 'inherit', jobControl: interactive, emptyStdin: !interactive },
+      hooks: this.#hooks,
+      onWatch: (line) => this.#input.printAbove(printable(line)),
+    });
+    this.#render(outcome);
+    // Each bash turn is a script of its own, so only in ral does `exit` mean the session.
+    return this.language === 'ral' && outcome.kind === 'runtime' && outcome.result.type === 'exit';
+  }
+
+  #render(outcome: TurnOutcome): void {
+    const result = outcome.kind === 'runtime' ? outcome.result : undefined;
+    const left = outcome.workers.flatMap(({ id }) => this.shell.worker(id) ?? []);
+    this.#status = outcome.status ?? 0;
+    if (outcome.cause === 'interrupt' || result?.type === 'stopped') console.error();
+    sayProblems(undefined, outcome);
+    if (result?.type === 'ok' && result.display) console.log(result.display.split('\n').map(printable).join('\n'));
+    if (result?.type === 'stopped') this.jobs.add(left[0] as Worker);
+    for (const worker of left) this.watched.add(worker);
+
+    const survivors = this.#status === INTERRUPTED_STATUS && outcome.cause === 'interrupt' ? this.shell.workers() : [];
+    if (survivors.length > 0) say('interrupted. These are still running, and Ctrl-\\ kills everything:');
+    if (!this.#input.interactive) return;
+    for (const worker of survivors.length > 0 ? survivors : left) console.error(describeWorker(worker.poll()));
+  }
+
+  #announceFinished(): void {
+    for (const worker of this.shell.workers()) this.watched.add(worker);
+    for (const worker of this.watched) {
+      const status = worker.poll();
+      if (!status.done) continue;
+      this.watched.delete(worker);
+      this.jobs.delete(worker);
+      if (this.#input.interactive) console.error(describeWorker(status));
+    }
+  }
+}
+
+export async function runRepl(options: ShellOptions, onShell?: (shell: Shell) => Promise<void>): Promise<number> {
+  const language = options.language ?? 'bash';
+  const shell = createShell(options);
+  await onShell?.(shell);
+  const hooks = await loadHooks();
+  const input = process.stdin.isTTY && process.stdout.isTTY ? terminalInput(shell, language) : pipedInput();
+  // With piped lines there is no prompt to come back to, so Ctrl-C ends the run.
+  const ending = faceSignals(shell, (signal) => signal !== 'SIGINT' || !input.interactive);
+  ending.signal.addEventListener('abort', () => input.close());
+  // Between programs the terminal is ours, and Ctrl-Z would stop the REPL itself.
+  if (input.interactive) process.on('SIGTSTP', () => shell.backend === 'portable' && sayNoCtrlZ());
+
+  const status = await new Repl(shell, language, input, hooks).loop(() => ending.signal.aborted);
+  input.close();
+  await stopLeftovers(shell);
+  return ending.status ?? status;
+}
