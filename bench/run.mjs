@@ -1,10 +1,11 @@
 // `npm run bench [-- NAME...]`. Each benchmark gets a fresh process, in which it runs beside its peers.
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus } from 'node:os';
+import agent from './agent.mjs';
 import bash from './bash.mjs';
 import ral from './ral.mjs';
 
-const benchmarks = { ...bash, ...ral };
+const benchmarks = { ...bash, ...ral, ...agent };
 const names = process.argv.slice(2);
 const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
 

@@ -4,7 +4,7 @@ import { build } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
 await build({
-  entryPoints: { index: 'src/index.ts', check: 'src/check.ts', cli: 'src/cli/main.ts' },
+  entryPoints: { index: 'src/index.ts', check: 'src/check.ts', tools: 'src/tools.ts', cli: 'src/cli/main.ts' },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,

@@ -1,10 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { CheckFlags } from '../hosts/check.ts';
-
-function parseCount(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above zero.');
-  return Number(text);
-}
+import { parseCount } from './shared.ts';
 
 export function addCheck(program: Command): void {
   program

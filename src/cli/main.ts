@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { say } from '../hosts/render.ts';
 import { HostError } from '../hosts/script.ts';
+import { addAgent, addMcp } from './agent.ts';
 import { addCheck, addReplay } from './check.ts';
 import { addRepl } from './repl.ts';
 import { addRun } from './run.ts';
@@ -19,6 +20,8 @@ const program = new Command('turnscope')
 
 addRepl(program);
 addRun(program);
+addAgent(program);
+addMcp(program, manifest.version);
 addCheck(program);
 addReplay(program);
 

@@ -1,4 +1,4 @@
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 
 export const languageOption = (): Option => new Option('--lang <name>', 'the language').choices(['bash', 'ral']);
 
@@ -9,3 +9,8 @@ export const profileOption = (initial: string): Option =>
   )
     .choices(['unrestricted', 'workspace', 'read-only'])
     .default(initial);
+
+export function parseCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above zero.');
+  return Number(text);
+}

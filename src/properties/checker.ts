@@ -1,7 +1,7 @@
 import type { EngineEvent } from '../machines/events.ts';
 import { initialState } from '../machines/session/state.ts';
 import type { Step } from '../machines/session/step.ts';
-import { stepWith } from './faults.ts';
+import { agentStepWith, stepWith } from './faults.ts';
 import type { Breach, Invariant } from './invariant.ts';
 import { invariants } from './invariants/all.ts';
 import type { Scenario } from './model/scenario.ts';
@@ -103,7 +103,11 @@ export function check(options: CheckOptions = {}): CheckResult {
     if (!Number.isInteger(actions) || actions < 0)
       throw new RangeError(`'${scenario.name}' must allow a whole number of actions`);
     const bounded = { ...scenario, actions };
-    return { scenario: bounded, ms: 0, levels: search(() => modelOf(bounded, judge), maxStates) };
+    return {
+      scenario: bounded,
+      ms: 0,
+      levels: search(() => modelOf(bounded, judge, agentStepWith(options.fault)), maxStates),
+    };
   });
 
   const results: ScenarioResult[] = [];

@@ -1,4 +1,6 @@
 import { type AnyStateMachine, assign } from 'xstate';
+import { agentMachine } from '../machines/agent/machine.ts';
+import { type AgentStep, agentStep, agentStepOf } from '../machines/agent/step.ts';
 import { type ChildContext, politeSignal, signalTree } from '../machines/child/context.ts';
 import { type MachineName, type Output, type Signal, tell } from '../machines/commands.ts';
 import type { EngineEvent } from '../machines/events.ts';
@@ -11,7 +13,8 @@ import { createStep, machines, type Parts, productionParts, type Step, step } fr
 /** A bug, put back by replacing one part of the production `step`. */
 interface Fault {
   readonly description: string;
-  readonly parts: Partial<Parts>;
+  readonly parts?: Partial<Parts>;
+  readonly agent?: AnyStateMachine;
 }
 
 type Overrides<Name extends MachineName> = Parameters<(typeof machines)[Name]['provide']>[0];
@@ -155,6 +158,18 @@ const faults: Readonly<Record<string, Fault>> = {
     description: 'the terminal is not taken back from a stopped job',
     parts: override('child', { actions: { takeTerminal: (): Output[] => [] } }),
   },
+  'agent-drops-staged-calls': {
+    description: 'after Esc, the calls that had not started get no result',
+    agent: agentMachine.provide({ actions: { skipStaged: () => [] } }),
+  },
+  'agent-call-outside-exchange': {
+    description: "a tool call hangs under the root, so cancelling the agent's exchange misses it",
+    parts: tamper((event) =>
+      event.type === 'turn.submitted' && isKind(event.parent ?? '', 'exchange')
+        ? { ...event, parent: event.shell }
+        : event,
+    ),
+  },
   'no-sigkill': {
     description: 'the grace never ends',
     parts: withoutTimer('kill'),
@@ -183,6 +198,11 @@ export function stepWith(fault: string | undefined): Step {
     throw new RangeError(`there is no fault '${fault}'; the faults are ${Object.keys(faults).join(', ')}`);
   }
   return fault === undefined ? step : createStep({ ...productionParts, ...faults[fault]?.parts });
+}
+
+export function agentStepWith(fault: string | undefined): AgentStep {
+  const machine = fault === undefined ? undefined : faults[fault]?.agent;
+  return machine ? agentStepOf(machine) : agentStep;
 }
 
 /** What each bug is, by its name. */

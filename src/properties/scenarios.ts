@@ -150,6 +150,17 @@ export const scenarios: readonly Scenario[] = [
     },
   },
   {
+    name: 'the agent loop',
+    bounds: '1 prompt whose model may fail, hang, answer, or make 2 shell calls',
+    actions: 2,
+    setup(host) {
+      const shell = host.createShell();
+      const scope = shell.scope();
+      shell.agent(scope, [{}, { leader: SERVER }]);
+      host.anytime(shell.interrupt(), scope.cancel(), shell.close());
+    },
+  },
+  {
     name: 'signals',
     bounds: '1 shell and its fork; then the shell is rebuilt, with 1 turn',
     actions: 2,

@@ -122,6 +122,13 @@ export class Task implements TaskPort {
     this.#notify('pierce');
   }
 
+  /** Its processes have been disowned. Whatever of it runs in the host stops, with no cleanups. */
+  abandon(): void {
+    this.feed.end();
+    this.pierce();
+    if (this.compiled?.kind === 'program' && this.compiled.shields) this.cancel();
+  }
+
   /** Tidying up can wait until the caller has its result. */
   end(): void {
     this.feed.end();

@@ -15,8 +15,10 @@ export interface WorkerStatus extends WorkerInfo, Ending {
 }
 
 export interface WaitOptions {
-  /** Ends the wait once the output holds this. Output from before the call counts. */
-  readonly until?: RegExp | string;
+  /** Ends the wait once the output holds this. Output from before the call counts. A function gives the match, or null. */
+  readonly until?: RegExp | string | ((recent: string) => string | null);
+  /** Search only the output from here on. */
+  readonly cursor?: number;
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
 }
@@ -33,12 +35,20 @@ const MATCH_WINDOW = 8192;
 const NO_VERDICT = { cause: null, unstoppable: [] };
 
 /** Searches a stream that arrives in pieces, without searching all of it again for each. */
-function matcher(until: RegExp | string): (text: string) => string | null {
-  const pattern = typeof until === 'string' ? until : new RegExp(until.source, until.flags.replace(/[gy]/g, ''));
+function matcher(until: NonNullable<WaitOptions['until']>): (text: string) => string | null {
+  const pattern = until instanceof RegExp ? new RegExp(until.source, until.flags.replace(/[gy]/g, '')) : until;
+  const search = (text: string): string | null | undefined =>
+    typeof pattern === 'function'
+      ? pattern(text)
+      : typeof pattern === 'string'
+        ? text.includes(pattern)
+          ? pattern
+          : null
+        : pattern.exec(text)?.[0];
   let window = '';
   return (text) => {
     window += text;
-    const match = typeof pattern === 'string' ? (window.includes(pattern) ? pattern : null) : pattern.exec(window)?.[0];
+    const match = search(window);
     if (window.length > 2 * MATCH_WINDOW) {
       const lineStart = window.lastIndexOf('\n', window.length - MATCH_WINDOW);
       window = window.slice(Math.max(lineStart, window.length - 2 * MATCH_WINDOW));
@@ -65,6 +75,7 @@ export class Worker {
   readonly #watchers = new Set<(bytes: Buffer | null) => void>();
   /** It only holds what a finished turn left behind, so that turn's status is not its own. */
   readonly #leftovers: boolean;
+  #disowning = false;
   #onStop: (() => void) | undefined;
   #final: WorkerStatus | undefined;
 
@@ -121,16 +132,16 @@ export class Worker {
 
   /** Waits for it to end, or for `until`. Giving up the wait spares the worker. */
   async wait(options: WaitOptions = {}): Promise<WaitResult> {
-    knownKeys('wait', options, ['until', 'timeoutMs', 'signal']);
+    knownKeys('wait', options, ['until', 'cursor', 'timeoutMs', 'signal']);
     const { until, signal } = options;
     const giveUpAt = performance.now() + (duration('timeoutMs', options.timeoutMs) ?? Infinity);
     abortSignal(signal);
-    if (until !== undefined && typeof until !== 'string' && !(until instanceof RegExp)) {
-      refuse('until', 'a RegExp or a string', until);
+    if (until !== undefined && typeof until !== 'string' && typeof until !== 'function' && !(until instanceof RegExp)) {
+      refuse('until', 'a RegExp, a string or a function', until);
     }
     const find = until === undefined ? undefined : matcher(until);
 
-    return new Promise((resolve) => {
+    return new Promise((resolve, reject) => {
       let timer: NodeJS.Timeout | undefined;
       const end = (reason: WaitResult['reason'], match: string | null = null): void => {
         this.#watchers.delete(watcher);
@@ -139,7 +150,13 @@ export class Worker {
         resolve({ ...this.poll(), reason, match });
       };
       const search = (text: string): boolean => {
-        const match = find?.(text) ?? null;
+        let match: string | null;
+        try {
+          match = find?.(text) ?? null;
+        } catch (error) {
+          reject(error);
+          match = '';
+        }
         if (match !== null) end('matched', match);
         return match !== null;
       };
@@ -152,7 +169,7 @@ export class Worker {
       const unfollow = signal && onAbort(signal, () => end('aborted'));
       this.#watchers.add(watcher);
 
-      if (find && search(this.read().text)) return;
+      if (find && search(this.read(options.cursor).text)) return;
       if (this.#final) end('done');
       else if (signal?.aborted) end('aborted');
       else tick();
@@ -186,6 +203,7 @@ export class Worker {
 
   /** Lets it outlive the shell and the host, which may exit once this resolves. Its later output is dropped. */
   async disown(): Promise<void> {
+    this.#disowning = !this.#task.cancelled;
     if (!this.#final) this.#core.engine.dispatch({ type: 'worker.disowned', id: this.id });
     await this.wait();
     await this.#core.engine.supervisor.tidy();
@@ -194,7 +212,7 @@ export class Worker {
   #perform(command: TaskCommand | ScopeCommand): void {
     if (command.type === 'compile') void this.#task.compile();
     else if (command.type === 'evaluate') void this.#task.evaluate();
-    else if (command.type === 'announce') this.#task.cancel();
+    else if (command.type === 'announce' && !this.#disowning) this.#task.cancel();
     else if (command.type === 'markStopped') this.#markStopped(command.signal);
     else if (command.type === 'pierce') this.#task.pierce();
     else if (command.type === 'finishWorker') this.#finish(command);
@@ -208,7 +226,7 @@ export class Worker {
       : endingOf(kind, verdict, task.evaluation, task.diagnostics);
     task.pump.end();
     // A disowned bash may still need its files. They go with the temporary folder.
-    if (verdict.disowned) task.feed.end();
+    if (verdict.disowned) task.abandon();
     else task.end();
     this.#final = { ...this.info(), state: verdict.disowned ? 'disowned' : 'finished', done: true, ...ending };
     this.#core.engine.performers.delete(this.id);

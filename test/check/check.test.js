@@ -33,6 +33,8 @@ const CAUGHT_BY = {
   'cleanup-unshielded': 'a shield delays delivery until it runs out, or an abort pierces it',
   'shield-never-ends': 'every cancelled turn settles',
   'job-keeps-terminal': 'a stopped job never keeps the terminal',
+  'agent-drops-staged-calls': 'every tool call gets exactly one result',
+  'agent-call-outside-exchange': 'a cancel reaches both the loop and the eval',
   'no-sigkill': 'every cancelled turn settles',
   'wait-for-the-unkillable': 'every cancelled turn settles',
   'wait-for-eof': 'no deadlock',

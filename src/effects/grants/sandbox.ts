@@ -107,7 +107,9 @@ let working: Tools | undefined;
 /** Throws with the reason when there is no sandbox. */
 export function requireSandbox(): Tools {
   const found = working ?? findTools();
-  if (typeof found === 'string') throw new Error(`fs and net limits cannot be enforced, because ${found}`);
+  if (typeof found === 'string') {
+    throw Object.assign(new Error(`fs and net limits cannot be enforced, because ${found}`), { name: 'SandboxError' });
+  }
   working = found;
   return found;
 }

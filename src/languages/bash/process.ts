@@ -141,11 +141,10 @@ export class BashProcess {
 
   /** Ends it without running anything. */
   async dismiss(): Promise<void> {
-    if (this.#child) {
-      this.prepared.send('q\n');
-      await this.ended();
-    } else {
-      await this.prepared.discard();
+    try {
+      this.prepared.send(this.#child ? 'q\n' : '');
+      await (this.#child ? this.ended() : this.prepared.discard());
+    } finally {
       this.#removeFiles();
     }
   }

@@ -1,6 +1,7 @@
 import type { ChildCommand, SurveyTime } from '../../machines/commands.ts';
 import type { EffectEvent, Member, UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
+import type { Breach } from '../invariant.ts';
 import type { Behaviour, ModelProgram } from './scenario.ts';
 
 interface Process {
@@ -40,6 +41,7 @@ export interface Change<State> {
   readonly next: State;
   readonly fair: boolean;
   readonly event?: UntimedEvent | undefined;
+  readonly breach?: Breach | undefined;
   /** For the story, when the engine does not see it. */
   readonly unseen?: string | undefined;
 }

@@ -1,5 +1,6 @@
 import { find } from '../../machines/session/state.ts';
 import type { Breach } from '../invariant.ts';
+import { judgeLoop } from './agent.ts';
 import { isAlive } from './kernel.ts';
 import type { Move, World } from './world.ts';
 
@@ -28,7 +29,7 @@ export function judgeRest(world: World, moves: readonly Move[]): Breach | undefi
   const stuck = waitsForNothing(world);
   return stuck
     ? { invariant: NO_DEADLOCK, message: `${stuck} waits, though its leader is gone and nothing is due` }
-    : undefined;
+    : judgeLoop(world.host.loop);
 }
 
 /**

@@ -1,6 +1,7 @@
 import type { HostEvent, HostSignal } from '../../machines/events.ts';
 import { heirOf, type Id, makeId } from '../../machines/ids.ts';
 import type { Cause } from '../../machines/scope/cause.ts';
+import type { AgentPlan } from './agent.ts';
 
 /** What a modelled process may do, besides dying of a signal. Each happens at any moment, or never. */
 export interface Behaviour {
@@ -64,6 +65,8 @@ export interface ModelShell {
   readonly id: Id;
   run(turn?: ModelTurn): ModelScope & { readonly heir: ModelWorker };
   spawn(program?: ModelProgram & { readonly lifetime?: boolean }): ModelWorker;
+  /** The agent loop, prompted under `scope`. Its model may make these calls to the shell. A scenario has one at most. */
+  agent(scope: ModelScope, calls: readonly ModelProgram[]): void;
   scope(): ModelScope;
   fork(options?: { readonly scope?: ModelScope }): ModelShell;
   interrupt(): HostAction;
@@ -95,6 +98,7 @@ export interface Scenario {
 export interface Plan {
   readonly script: readonly HostEvent[];
   readonly anytime: readonly HostAction[];
+  readonly agent: AgentPlan | undefined;
   readonly programs: ReadonlyMap<Id, ModelTurn>;
   /** The turn that each turn's `preExec` submits. */
   readonly nested: ReadonlyMap<Id, HostEvent & { id: Id }>;
@@ -109,6 +113,7 @@ export function planOf(scenario: Scenario): Plan {
   const programs = new Map<Id, ModelTurn>();
   const nested = new Map<Id, HostEvent & { id: Id }>();
   let serial = 0;
+  let agent: AgentPlan | undefined;
 
   const scopeOf = (id: Id, after = script.length): ModelScope => ({
     id,
@@ -162,6 +167,13 @@ export function planOf(scenario: Scenario): Plan {
         });
         return workerOf(worker);
       },
+      agent(scope, calls) {
+        agent = {
+          exchange: scope.id,
+          after: script.length,
+          turns: calls.map((call) => submission(id, scope.id, call)),
+        };
+      },
       scope() {
         const exchange = makeId('exchange', ++serial);
         script.push({ type: 'exchange.opened', id: exchange, parent: id, cause: null });
@@ -182,5 +194,5 @@ export function planOf(scenario: Scenario): Plan {
     perform: ({ event }) => void script.push(event),
     anytime: (...actions) => void anytime.push(...actions),
   });
-  return { script, anytime, programs, nested };
+  return { script, anytime, programs, nested, agent };
 }

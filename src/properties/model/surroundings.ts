@@ -1,7 +1,9 @@
+import type { AgentStep } from '../../machines/agent/step.ts';
 import type { Command } from '../../machines/commands.ts';
 import type { HostEvent, Timer } from '../../machines/events.ts';
 import { type Id, isKind } from '../../machines/ids.ts';
 import type { Cause } from '../../machines/scope/cause.ts';
+import { hearCommand, type Loop, loopChanges } from './agent.ts';
 import type { Change } from './kernel.ts';
 import type { Plan } from './scenario.ts';
 
@@ -12,6 +14,7 @@ export interface Surroundings {
   readonly actionsLeft: number;
   /** Each is "id timer". Any may fire next, which covers every choice of durations. */
   readonly timers: readonly string[];
+  readonly loop: Loop | undefined;
   /** What the host's handles know of shells and exchanges. */
   readonly tokens: readonly (readonly [Id, Cause])[];
 }
@@ -21,10 +24,20 @@ function withToken({ tokens }: Surroundings, event: HostEvent): HostEvent {
   return 'parent' in event ? { ...event, cause: tokens.find(([id]) => id === event.parent)?.[1] ?? null } : event;
 }
 
-export function surroundingChanges(host: Surroundings, { script, anytime }: Plan): Change<Surroundings>[] {
+export function surroundingChanges(
+  host: Surroundings,
+  { script, anytime, agent }: Plan,
+  agentStep: AgentStep,
+): Change<Surroundings>[] {
   const scripted = script.slice(host.line, host.line + 1);
   const offered = anytime.filter(({ after }) => host.actionsLeft > 0 && after <= host.line);
+  const ofAgent = host.loop && agent && agent.after <= host.line ? loopChanges(host.loop, agent, agentStep) : [];
   return [
+    ...ofAgent.map((change) => ({
+      ...change,
+      event: change.event && withToken(host, change.event as HostEvent),
+      next: { ...host, loop: change.next },
+    })),
     ...scripted.map((event) => ({
       fair: false,
       event: withToken(host, event),
@@ -39,7 +52,8 @@ export function surroundingChanges(host: Surroundings, { script, anytime }: Plan
   ];
 }
 
-export function obeyAsHost(host: Surroundings, command: Command): Surroundings {
+export function obeyAsHost(before: Surroundings, { agent }: Plan, command: Command): Surroundings {
+  const host = before.loop && agent ? { ...before, loop: hearCommand(before.loop, agent, command) } : before;
   if (command.type === 'arm' || command.type === 'disarm') {
     const key = `${command.id} ${command.timer}`;
     const others = host.timers.filter((other) => other !== key);

@@ -1,3 +1,4 @@
+import { type AgentStep, agentStep } from '../../machines/agent/step.ts';
 import type { Command } from '../../machines/commands.ts';
 import type { EngineEvent, UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
@@ -5,6 +6,7 @@ import { type Actor, initialState } from '../../machines/session/state.ts';
 import type { Breach, Facts } from '../invariant.ts';
 import { type ChildRecord, emptyLedger } from '../ledger.ts';
 import type { Monitor, Watched } from '../monitor.ts';
+import { newLoop } from './agent.ts';
 import { type Interned, interner, memo } from './interning.ts';
 import { type Change, livePids } from './kernel.ts';
 import { planOf, type Scenario } from './scenario.ts';
@@ -78,7 +80,7 @@ interface Answer {
  * A world is the product of parts that each take few values. Every part is interned and every pure
  * function of parts is memoised, so `step` runs once for each engine state and event.
  */
-export function modelOf(scenario: Scenario, monitor: Monitor): Model {
+export function modelOf(scenario: Scenario, monitor: Monitor, stepAgent: AgentStep = agentStep): Model {
   const plan = planOf(scenario);
   const internWatched = watchedInterner();
   const internHost = interner<Surroundings>();
@@ -89,16 +91,23 @@ export function modelOf(scenario: Scenario, monitor: Monitor): Model {
   const toMove = <Part>(slot: Move['slot'], intern: (part: Part) => Move['next'], change: Change<Part>): Move => {
     const content = JSON.stringify(change.event);
     if (change.event && !events.has(content)) events.set(content, change.event);
-    return { slot, next: intern(change.next), fair: change.fair, event: events.get(content), unseen: change.unseen };
+    return {
+      slot,
+      next: intern(change.next),
+      fair: change.fair,
+      event: events.get(content),
+      unseen: change.unseen,
+      breach: change.breach,
+    };
   };
   const hostMoves = memo((slot: 'host', host: Surroundings) =>
-    surroundingChanges(host, plan).map((change) => toMove(slot, internHost, change)),
+    surroundingChanges(host, plan, stepAgent).map((change) => toMove(slot, internHost, change)),
   );
   const taskMoves = memo((slot: number, task: Task) =>
     taskChanges(task, plan).map((change) => toMove(slot, internTask, change)),
   );
   const hostAfter = memo((orders: Answer['orders'], host: Surroundings) =>
-    internHost(orders.commands.reduce(obeyAsHost, host)),
+    internHost(orders.commands.reduce((next, command) => obeyAsHost(next, plan, command), host)),
   );
   const taskAfter = memo((orders: Answer['orders'], task: Task) =>
     internTask(orders.commands.reduce((next, command) => obeyCommand(next, plan, command), task)),
@@ -122,17 +131,23 @@ export function modelOf(scenario: Scenario, monitor: Monitor): Model {
   return {
     initial: {
       watched: internWatched({ engine: initialState(MODEL_GRACE_MS), ledger: emptyLedger }),
-      host: internHost({ line: 0, actionsLeft: scenario.actions, timers: [], tokens: [] }),
+      host: internHost({
+        line: 0,
+        actionsLeft: scenario.actions,
+        timers: [],
+        tokens: [],
+        loop: plan.agent && newLoop(),
+      }),
       tasks: [...plan.programs.keys()].map((id) => internTask(newTask(id))),
     },
 
     moves: ({ host, tasks }) => hostMoves('host', host).concat(...tasks.map((task, slot) => taskMoves(slot, task))),
 
-    apply(before, { slot, next, event }) {
+    apply(before, { slot, next, event, breach: ownBreach }) {
       const { watched } = before;
       const host = slot === 'host' ? (next as World['host']) : before.host;
       const tasks = slot === 'host' ? before.tasks : before.tasks.with(slot, next as Interned<Task>);
-      if (!event) return { world: { watched, host, tasks }, breach: undefined };
+      if (!event) return { world: { watched, host, tasks }, breach: ownBreach };
       present = tasks;
       const remembered = answerTo(event, watched);
       const { orders, breach } = remembered.usedFacts ? ask(watched, event) : remembered;

@@ -1,0 +1,67 @@
+import type { Command } from 'commander';
+import type { ToolOptions } from '../tools.ts';
+import { parseDuration } from './duration.ts';
+import { languageOption, parseCount, profileOption } from './shared.ts';
+
+interface ToolFlags extends Pick<ToolOptions, 'profile' | 'journal'> {
+  lang?: ToolOptions['language'];
+  maxTimeout?: number;
+  workerLifetime?: number;
+}
+
+interface AgentFlags extends ToolFlags {
+  model: string;
+  baseUrl?: string;
+  prompt?: string;
+  resume?: boolean;
+  maxSteps: number;
+}
+
+const withToolFlags = (command: Command): Command =>
+  command
+    .addOption(languageOption().default('bash'))
+    .addOption(profileOption('workspace'))
+    .option('--max-timeout <time>', 'the longest timeout that the model may ask for (default: 10m)', parseDuration)
+    .option('--worker-lifetime <time>', 'stop a worker after this long, or 0 for never (default: 1h)', parseDuration)
+    .option('--journal <file>', 'write every event to this file');
+
+function toolOptions({ lang, profile, journal, maxTimeout, workerLifetime }: ToolFlags): ToolOptions {
+  return {
+    language: lang,
+    profile,
+    journal,
+    maxTimeoutMs: maxTimeout,
+    workerLifetimeMs: workerLifetime === 0 ? Infinity : workerLifetime,
+  };
+}
+
+export function addAgent(program: Command): void {
+  withToolFlags(
+    program
+      .command('agent')
+      .description('a coding agent with these shell tools, which Esc really stops')
+      .requiredOption('--model <provider/id>', 'anthropic/ID, openai/ID, or openai-compatible/ID with --base-url')
+      .option('--base-url <url>', "the provider's API, such as a local server's")
+      .option('-p, --prompt <text>', 'answer this, and exit')
+      .option('--resume', 'continue the latest conversation in this directory')
+      .option('--max-steps <count>', 'the most requests for one prompt', parseCount, 50),
+  )
+    .addHelpText(
+      'after',
+      "\nExample:\n  turnscope agent --model openai-compatible/qwen3 --base-url http://127.0.0.1:8080/v1 -p 'run the tests'",
+    )
+    .action(async (flags: AgentFlags) => {
+      const { runAgent } = await import('../hosts/agent/host.ts');
+      const { model, baseUrl, prompt, resume = false, maxSteps } = flags;
+      process.exitCode = await runAgent({ model, baseUrl, prompt, resume, maxSteps, tools: toolOptions(flags) });
+    });
+}
+
+export function addMcp(program: Command, version: string): void {
+  withToolFlags(program.command('mcp').description('serve the shell tools to an MCP client, on stdio'))
+    .addHelpText('after', '\nExample:\n  turnscope mcp --profile read-only')
+    .action(async (flags: ToolFlags) => {
+      const { runMcp } = await import('../hosts/mcp.ts');
+      process.exitCode = await runMcp(toolOptions(flags), version);
+    });
+}

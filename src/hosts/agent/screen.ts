@@ -1,0 +1,104 @@
+import { printable } from '../../index.ts';
+import { paint } from '../terminal/style.ts';
+import type { ToolResult } from '../tools/definitions.ts';
+import { clean } from '../tools/text.ts';
+import type { Agent, Observer } from './agent.ts';
+import type { Call } from './provider.ts';
+
+/** A command may flood, and the screen is for following along. */
+const MOST_LIVE_LINES = 200;
+const LONGEST_LINE = 2000;
+
+/** The trunk's words go to stdout as they come. All else is whole lines, which in one-shot use go to stderr. */
+export class Screen implements Observer {
+  readonly #printLine: (line: string) => void;
+  readonly #stream: NodeJS.WriteStream;
+  readonly #partial = new Map<Agent, string>();
+  readonly #linesLeft = new WeakMap<Agent, number>();
+  #midLine = false;
+
+  constructor(stream: NodeJS.WriteStream, printLine: (line: string) => void) {
+    this.#stream = stream;
+    this.#printLine = printLine;
+  }
+
+  text(agent: Agent, text: string): void {
+    if (agent.parent) this.#lines(agent, text, '');
+    else if (text) {
+      process.stdout.write(text.split('\n').map(printable).join('\n'));
+      this.#midLine = !text.endsWith('\n');
+    }
+  }
+
+  call(agent: Agent, { name, input }: Call): void {
+    this.flush(agent);
+    this.#linesLeft.set(agent, MOST_LIVE_LINES);
+    const { command, background } = Object(input);
+    const shown =
+      name === 'shell' && typeof command === 'string'
+        ? `$ ${command}${background ? '   (in the background)' : ''}`
+        : `${name} ${JSON.stringify(input)}`;
+    for (const line of shown.split('\n')) this.#line(agent, 'cyan', line);
+  }
+
+  output(agent: Agent, text: string): void {
+    if ((this.#linesLeft.get(agent) ?? 0) > 0) this.#lines(agent, text, '  ');
+  }
+
+  result(agent: Agent, _: Call, { text, isError }: ToolResult): void {
+    this.flush(agent, '  ');
+    this.#linesLeft.delete(agent);
+    const notes = isError
+      ? [text]
+      : text
+          .split('\n')
+          .slice(-6)
+          .filter((line) => /^\[.*\]$/.test(line) && line !== '[exit status 0]');
+    for (const line of notes) this.#line(agent, 'yellow', `  ${line}`);
+  }
+
+  note(agent: Agent, message: string): void {
+    this.#line(agent, 'yellow', message);
+  }
+
+  /** The agents and workers under one, as a tree. */
+  tree(top: Agent): string[] {
+    const workers = (agent: Agent, indent: string): string[] =>
+      agent.tools.shell.workers().map(({ id, name }) => `${indent}${id}: ${name}`);
+    const lines = top.describeDescendants();
+    return [
+      ...workers(top, ''),
+      ...top.descendants.flatMap((agent, index) => [
+        lines[index] as string,
+        ...workers(agent, '  '.repeat(agent.depth)),
+      ]),
+    ];
+  }
+
+  flush(agent: Agent, indent = ''): void {
+    const rest = this.#partial.get(agent);
+    this.#partial.delete(agent);
+    if (rest) this.#line(agent, 'dim', indent + clean(rest));
+    this.#endLine();
+  }
+
+  #endLine(): void {
+    if (this.#midLine) process.stdout.write('\n');
+    this.#midLine = false;
+  }
+
+  #lines(agent: Agent, text: string, indent: string): void {
+    const lines = ((this.#partial.get(agent) ?? '') + text).split('\n');
+    this.#partial.set(agent, (lines.pop() as string).slice(-LONGEST_LINE));
+    const left = this.#linesLeft.get(agent) ?? Infinity;
+    this.#linesLeft.set(agent, left - lines.length);
+    for (const line of lines.slice(0, Math.max(left, 0))) this.#line(agent, 'dim', indent + clean(line));
+    if (left > 0 && lines.length >= left) this.#line(agent, 'dim', `${indent}…`);
+  }
+
+  #line(agent: Agent, colour: 'cyan' | 'dim' | 'yellow', line: string): void {
+    this.#endLine();
+    const prefix = agent.parent ? `${'  '.repeat(agent.depth)}[${agent.id}] ` : '';
+    this.#printLine(paint(colour, printable(prefix + line.slice(0, LONGEST_LINE).toWellFormed()), this.#stream));
+  }
+}

@@ -1,0 +1,83 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { expect, onTestFinished, test } from 'vitest';
+import { pidIn, sleeper } from '../support/agents.js';
+import { CLI } from '../support/hosts.js';
+import { isAlive, tempDir } from '../support/shells.js';
+import { hasSandbox } from '../support/tools.js';
+
+const UNRESTRICTED = [CLI, 'mcp', '--profile', 'unrestricted'];
+
+async function connect(args = UNRESTRICTED) {
+  const cwd = tempDir();
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd }));
+  onTestFinished(() => client.close());
+  const call = async (name, input, options) =>
+    (await client.callTool({ name, arguments: input }, options)).content[0].text;
+  return { client, call, cwd };
+}
+
+test('a cancel stops that request only, and its output stays readable', async () => {
+  const { client, call, cwd } = await connect();
+  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(['shell', 'worker']);
+  await call('shell', { command: sleeper('server'), background: true });
+  const stop = new AbortController();
+  const progress = [];
+  const doomed = call(
+    'shell',
+    { command: sleeper('pid') },
+    { signal: stop.signal, onprogress: ({ message }) => progress.push(message) },
+  );
+  const next = call('shell', { command: 'echo next' });
+  const pid = await pidIn(cwd, 'pid');
+  await expect.poll(() => progress).toContain('partial');
+  stop.abort();
+  await expect(doomed).rejects.toThrow();
+  expect(await next).toMatch(/^next\n\[exit status 0\]\n\[still running: w/);
+  expect([isAlive(pid), isAlive(await pidIn(cwd, 'server'))]).toEqual([false, true]);
+  expect(await call('worker', { action: 'list' })).toMatch(/o1 is stored output .* the cancelled command/);
+  expect(await call('worker', { action: 'read', id: 'o1' })).toBe('partial\n[the end of o1]');
+});
+
+test.runIf(hasSandbox)('the default profile lets a command write only in the workspace', async () => {
+  const { call } = await connect([CLI, 'mcp']);
+  expect(await call('shell', { command: 'touch here && echo wrote; touch /etc/turnscope-test' })).toMatch(
+    /^wrote\n.*Read-only/,
+  );
+});
+
+test('--lang ral swaps the language and its description', async () => {
+  const { client, call } = await connect([...UNRESTRICTED, '--lang', 'ral']);
+  expect((await client.listTools()).tools[0].description).toContain('It is not bash');
+  expect(await call('shell', { command: '$[1 + 2]' })).toBe('value: 3\n[exit status 0]');
+});
+
+test('id 0 can be cancelled, EOF ends even what ignores SIGTERM, and stdout is only protocol', async () => {
+  const cwd = tempDir();
+  const server = spawn(process.execPath, UNRESTRICTED, { cwd });
+  onTestFinished(() => void server.kill('SIGKILL'));
+  let stdout = '';
+  server.stdout.on('data', (text) => (stdout += text));
+  const send = (message) => server.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+  const run = (id, command) => send({ id, method: 'tools/call', params: { name: 'shell', arguments: { command } } });
+  const hello = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
+  send({ id: 'hello', method: 'initialize', params: hello });
+  send({ method: 'notifications/initialized' });
+  run(0, sleeper('zero'));
+  const zero = await pidIn(cwd, 'zero');
+  send({ method: 'notifications/cancelled', params: { requestId: 0 } });
+  await expect.poll(() => isAlive(zero)).toBe(false);
+  run(1, `trap '' TERM INT HUP; ${sleeper('deaf')}`);
+  const deaf = await pidIn(cwd, 'deaf');
+  server.stdin.end();
+  expect([(await once(server, 'close'))[0], isAlive(deaf)]).toEqual([0, false]);
+  expect(
+    stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).id),
+  ).toEqual(['hello']);
+});
