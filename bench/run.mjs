@@ -3,9 +3,10 @@ import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus } from 'node:os';
 import agent from './agent.mjs';
 import bash from './bash.mjs';
+import inspector from './inspector.mjs';
 import ral from './ral.mjs';
 
-const benchmarks = { ...bash, ...ral, ...agent };
+const benchmarks = { ...bash, ...ral, ...agent, ...inspector };
 const names = process.argv.slice(2);
 const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
 

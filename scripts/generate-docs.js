@@ -1,4 +1,5 @@
 // The pages of docs/ that come from the code. `npm run docs` writes them, and a test fails when they are stale.
+import { drawCharts } from '../src/inspector/charts/draw.ts';
 import { sections } from '../src/languages/ral/library/library.ts';
 
 const TITLES = {
@@ -30,4 +31,6 @@ ${tables.join('\n\n')}
 `;
 }
 
-export const generated = { 'docs/ral-library.md': library() };
+const charts = Object.entries(await drawCharts()).map(([name, { svg }]) => [`docs/charts/${name}.svg`, svg]);
+
+export const generated = { 'docs/ral-library.md': library(), ...Object.fromEntries(charts) };

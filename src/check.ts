@@ -1,5 +1,6 @@
 import type { JournalEntry } from './effects/journal/format.ts';
-import { JournalError, readJournal } from './effects/journal/reader.ts';
+import { JournalError } from './effects/journal/parser.ts';
+import { readJournal } from './effects/journal/reader.ts';
 import { Journal } from './effects/journal/writer.ts';
 import type { Violation } from './properties/checker.ts';
 import type { Invariant } from './properties/invariant.ts';

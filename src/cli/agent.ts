@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import type { ToolOptions } from '../tools.ts';
 import { parseDuration } from './duration.ts';
+import { inspectOption, withInspector } from './inspect.ts';
 import { languageOption, parseCount, profileOption } from './shared.ts';
 
 interface ToolFlags extends Pick<ToolOptions, 'profile' | 'journal'> {
   lang?: ToolOptions['language'];
+  inspect?: boolean;
   maxTimeout?: number;
   workerLifetime?: number;
 }
@@ -23,7 +25,8 @@ const withToolFlags = (command: Command): Command =>
     .addOption(profileOption('workspace'))
     .option('--max-timeout <time>', 'the longest timeout that the model may ask for (default: 10m)', parseDuration)
     .option('--worker-lifetime <time>', 'stop a worker after this long, or 0 for never (default: 1h)', parseDuration)
-    .option('--journal <file>', 'write every event to this file');
+    .option('--journal <file>', 'write every event to this file')
+    .addOption(inspectOption());
 
 function toolOptions({ lang, profile, journal, maxTimeout, workerLifetime }: ToolFlags): ToolOptions {
   return {
@@ -53,7 +56,9 @@ export function addAgent(program: Command): void {
     .action(async (flags: AgentFlags) => {
       const { runAgent } = await import('../hosts/agent/host.ts');
       const { model, baseUrl, prompt, resume = false, maxSteps } = flags;
-      process.exitCode = await runAgent({ model, baseUrl, prompt, resume, maxSteps, tools: toolOptions(flags) });
+      process.exitCode = await withInspector(flags.inspect, (onShell) =>
+        runAgent({ model, baseUrl, prompt, resume, maxSteps, onShell, tools: toolOptions(flags) }),
+      );
     });
 }
 
@@ -62,6 +67,6 @@ export function addMcp(program: Command, version: string): void {
     .addHelpText('after', '\nExample:\n  turnscope mcp --profile read-only')
     .action(async (flags: ToolFlags) => {
       const { runMcp } = await import('../hosts/mcp.ts');
-      process.exitCode = await runMcp(toolOptions(flags), version);
+      process.exitCode = await withInspector(flags.inspect, (onShell) => runMcp(toolOptions(flags), version, onShell));
     });
 }

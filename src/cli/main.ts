@@ -6,6 +6,7 @@ import { say } from '../hosts/render.ts';
 import { HostError } from '../hosts/script.ts';
 import { addAgent, addMcp } from './agent.ts';
 import { addCheck, addReplay } from './check.ts';
+import { addInspect } from './inspect.ts';
 import { addRepl } from './repl.ts';
 import { addRun } from './run.ts';
 
@@ -24,6 +25,7 @@ addAgent(program);
 addMcp(program, manifest.version);
 addCheck(program);
 addReplay(program);
+addInspect(program);
 
 program
   .command('doctor')

@@ -1,8 +1,12 @@
 import { type Command, Option } from 'commander';
 import type { ShellOptions } from '../index.ts';
+import { inspectOption, withInspector } from './inspect.ts';
 import { languageOption, profileOption } from './shared.ts';
 
-type ReplFlags = Pick<ShellOptions, 'profile' | 'backend' | 'journal'> & { lang?: ShellOptions['language'] };
+type ReplFlags = Pick<ShellOptions, 'profile' | 'backend' | 'journal'> & {
+  inspect?: boolean;
+  lang?: ShellOptions['language'];
+};
 
 export function addRepl(program: Command): void {
   program
@@ -12,12 +16,15 @@ export function addRepl(program: Command): void {
     .addOption(profileOption('unrestricted'))
     .addOption(new Option('--backend <name>', 'the process backend').choices(['native', 'portable']))
     .option('--journal <file>', 'write every event to this file')
+    .addOption(inspectOption())
     .addHelpText('after', '\nInside it, :help lists its own commands.\n\nExample:\n  turnscope --lang ral')
     .allowExcessArguments()
-    .action(async ({ lang: language, profile, backend, journal }: ReplFlags, command: Command) => {
+    .action(async ({ lang: language, profile, backend, journal, inspect }: ReplFlags, command: Command) => {
       if (command.args.length > 0)
         command.error(`error: unknown command '${command.args[0]}'; to run a file, use turnscope run FILE`);
       const { runRepl } = await import('../hosts/repl/repl.ts');
-      process.exitCode = await runRepl({ language, profile, backend, journal });
+      process.exitCode = await withInspector(inspect, (onShell) =>
+        runRepl({ language, profile, backend, journal }, onShell),
+      );
     });
 }

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { BatchOptions } from '../hosts/batch.ts';
 import { inlineScript, readScript, requireBashEncoding } from '../hosts/script.ts';
 import { parseDuration } from './duration.ts';
+import { inspectOption, withInspector } from './inspect.ts';
 import { languageOption, profileOption } from './shared.ts';
 
 interface RunFlags {
@@ -13,6 +14,7 @@ interface RunFlags {
   grace?: number;
   json?: boolean;
   journal?: string;
+  inspect?: boolean;
 }
 
 export function addRun(program: Command): void {
@@ -29,6 +31,7 @@ export function addRun(program: Command): void {
     .option('--grace <time>', 'the time between the first signal and SIGKILL (default: 500ms)', parseDuration)
     .option('--json', 'capture the output, and print the outcome as JSON')
     .option('--journal <file>', 'write every event to this file')
+    .addOption(inspectOption())
     .passThroughOptions()
     .addHelpText(
       'after',
@@ -48,14 +51,17 @@ Examples:
       const { timeout, grace: graceMs, json = false, journal, profile, check = false } = flags;
       const language = flags.lang ?? (script.name.endsWith('.ral') ? 'ral' : 'bash');
       if (language === 'bash' && flags.command === undefined) requireBashEncoding(script);
-      process.exitCode = await runBatch(script, words, {
-        timeoutMs: timeout || undefined,
-        graceMs,
-        json,
-        journal,
-        language,
-        profile,
-        check,
-      });
+      process.exitCode = await withInspector(flags.inspect, (onShell) =>
+        runBatch(script, words, {
+          timeoutMs: timeout || undefined,
+          graceMs,
+          json,
+          journal,
+          language,
+          profile,
+          check,
+          onShell,
+        }),
+      );
     });
 }

@@ -1,4 +1,4 @@
-import { createShell, evalTurn, type Frame, type ShellOptions, type TurnOutcome } from '../index.ts';
+import { createShell, evalTurn, type Frame, type Shell, type ShellOptions, type TurnOutcome } from '../index.ts';
 import { faceSignals, stopLeftovers } from './lifetime.ts';
 import { say, sayProblems } from './render.ts';
 import type { Script } from './script.ts';
@@ -11,6 +11,7 @@ export interface BatchOptions {
   readonly check: boolean;
   readonly json: boolean;
   readonly journal: string | undefined;
+  readonly onShell: ((shell: Shell) => void) | undefined;
 }
 
 /** What timeout(1) exits with. */
@@ -30,6 +31,7 @@ function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: Batch
 export async function runBatch(script: Script, args: string[], options: BatchOptions): Promise<number> {
   const { graceMs, journal, timeoutMs, json, language, profile } = options;
   const shell = createShell({ graceMs, journal, language, profile });
+  options.onShell?.(shell);
   const ending = faceSignals(shell, () => true);
 
   const io: Frame['io'] = json ? { regime: 'capture', stdin: { from: 'host' } } : { regime: 'inherit' };

@@ -41,13 +41,9 @@ function serverFor(tools: Toolset, version: string): Server {
   return server;
 }
 
-export async function runMcp(
-  options: ToolOptions,
-  version: string,
-  onShell?: (shell: Shell) => Promise<void>,
-): Promise<number> {
+export async function runMcp(options: ToolOptions, version: string, onShell?: (shell: Shell) => void): Promise<number> {
   const tools = openTools(options);
-  await onShell?.(tools.shell);
+  onShell?.(tools.shell);
   const ending = faceSignals(tools.shell, () => true);
   const transport = new StdioServerTransport();
   const served = serveStdio(() => serverFor(tools, version), { transport, onerror: (error) => say(error.message) });

@@ -78,7 +78,7 @@ function tellStory(step: Step, moves: readonly Move[]): Pick<Violation, 'story' 
     return {
       happened: describeEvent(event),
       seen: true,
-      consequences: narrator.consequences(before, event, commands, after),
+      consequences: narrator.consequences(before, event, commands, after).map(({ text }) => text),
     };
   });
   return { story, events };

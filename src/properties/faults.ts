@@ -193,12 +193,15 @@ function leaderOnly({ id, pid, exit }: ChildContext, signals: Signal[]): Output[
 }
 
 /** The production `step`, with the named bug if one is named. */
-export function stepWith(fault: string | undefined): Step {
+export function partsWith(fault: string | undefined): Parts {
   if (fault !== undefined && !Object.hasOwn(faults, fault)) {
     throw new RangeError(`there is no fault '${fault}'; the faults are ${Object.keys(faults).join(', ')}`);
   }
-  return fault === undefined ? step : createStep({ ...productionParts, ...faults[fault]?.parts });
+  return { ...productionParts, ...(fault === undefined ? {} : faults[fault]?.parts) };
 }
+
+export const stepWith = (fault: string | undefined): Step =>
+  fault === undefined ? step : createStep(partsWith(fault));
 
 export function agentStepWith(fault: string | undefined): AgentStep {
   const machine = fault === undefined ? undefined : faults[fault]?.agent;

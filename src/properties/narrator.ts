@@ -75,20 +75,30 @@ export function describeEvent(event: EngineEvent): string {
   }
 }
 
+export interface Consequence {
+  readonly id: Id;
+  readonly text: string;
+}
+
 /** Puts a run into words, and remembers why each scope was cancelled until it is over. */
 export class Narrator {
   readonly #reasons = new Map<Id, string>();
   #facing: Id | null = null;
 
   /** What followed from an event, as far as a user would care. */
-  consequences(before: EngineState, event: EngineEvent, commands: readonly Command[], after: EngineState): string[] {
+  consequences(
+    before: EngineState,
+    event: EngineEvent,
+    commands: readonly Command[],
+    after: EngineState,
+  ): Consequence[] {
     if (before.session !== after.session) {
       this.#facing = after.session.find(({ context }) => context.facesSignals)?.context.id ?? this.#facing;
     }
-    const lines: string[] = [];
+    const lines: Consequence[] = [];
     for (const command of commands) {
       const line = this.#describe(command, before, event, after);
-      if (line) lines.push(line);
+      if (line) lines.push({ id: command.id, text: line });
     }
     return lines;
   }

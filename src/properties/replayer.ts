@@ -1,5 +1,6 @@
 import type { Command } from '../machines/commands.ts';
 import type { EngineEvent } from '../machines/events.ts';
+import type { Id } from '../machines/ids.ts';
 import { type EngineState, find, initialState } from '../machines/session/state.ts';
 import { stepWith } from './faults.ts';
 import type { Breach, Invariant } from './invariant.ts';
@@ -15,6 +16,8 @@ export interface ReplayedStep {
   readonly happened: string;
   /** Cancels, signals and endings, each with its reason. */
   readonly consequences: string[];
+  /** The id that each consequence is about. */
+  readonly subjects: Id[];
   readonly breach: Breach | undefined;
 }
 
@@ -24,8 +27,12 @@ export class Replayer {
   readonly #narrator = new Narrator();
   #watched: Watched;
 
-  constructor(settings: { graceMs: number; fault?: string | undefined }, extra: readonly Invariant[] = []) {
-    this.#monitor = monitor(stepWith(settings.fault), [...invariants, ...extra]);
+  constructor(
+    settings: { graceMs: number; fault?: string | undefined },
+    extra: readonly Invariant[] = [],
+    step = stepWith(settings.fault),
+  ) {
+    this.#monitor = monitor(step, [...invariants, ...extra]);
     this.#watched = { engine: initialState(settings.graceMs), ledger: emptyLedger };
   }
 
@@ -37,7 +44,15 @@ export class Replayer {
     }
     const { commands, breach, ...watched } = this.#monitor(this.#watched, event);
     this.#watched = watched;
-    const consequences = this.#narrator.consequences(before, event, commands, watched.engine);
-    return { event, commands, state: watched.engine, happened: describeEvent(event), consequences, breach };
+    const told = this.#narrator.consequences(before, event, commands, watched.engine);
+    return {
+      event,
+      commands,
+      state: watched.engine,
+      happened: describeEvent(event),
+      consequences: told.map(({ text }) => text),
+      subjects: told.map(({ id }) => id),
+      breach,
+    };
   }
 }

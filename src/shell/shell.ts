@@ -106,6 +106,11 @@ export class Shell {
     return this.#core.engine.subscribe(listener);
   }
 
+  /** From the first signal to SIGKILL. */
+  get graceMs(): number {
+    return this.#core.engine.settings.graceMs;
+  }
+
   /** The family's latest 1,024 events. */
   recentEvents(): JournalEntry[] {
     return this.#core.engine.journal.recent();

@@ -17,3 +17,13 @@ export interface JournalHeader {
 export type JournalEntry = EngineEvent & { readonly seq: number };
 
 export const HEADER_START = '{"journal":"turnscope"';
+
+export function headerLine(settings: Pick<JournalHeader, 'graceMs' | 'fault'>, start = new Date()): string {
+  const header: JournalHeader = {
+    journal: 'turnscope',
+    version: JOURNAL_VERSION,
+    startedAt: start.toISOString(),
+    ...settings,
+  };
+  return `${JSON.stringify(header)}\n`;
+}

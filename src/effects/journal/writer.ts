@@ -1,6 +1,6 @@
 import { closeSync, fchmodSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { errorCode, failure } from '../errors.ts';
-import { HEADER_START, JOURNAL_VERSION, type JournalEntry, type JournalHeader } from './format.ts';
+import { HEADER_START, headerLine, type JournalEntry, type JournalHeader } from './format.ts';
 
 const RING_ENTRIES = 1024;
 
@@ -47,9 +47,7 @@ export class Journal {
       onFailure(failed);
       return;
     }
-    const startedAt = new Date().toISOString();
-    const header: JournalHeader = { journal: 'turnscope', version: JOURNAL_VERSION, startedAt, ...settings };
-    this.#unwritten = `${JSON.stringify(header)}\n`;
+    this.#unwritten = headerLine(settings);
   }
 
   append(entry: JournalEntry): void {

@@ -22,7 +22,7 @@ export interface AgentOptions {
   readonly resume: boolean;
   readonly maxSteps: number;
   readonly tools: ToolOptions;
-  readonly onShell?: ((shell: Shell) => Promise<void>) | undefined;
+  readonly onShell?: ((shell: Shell) => void) | undefined;
 }
 
 const INTERRUPTED_STATUS = 130;
@@ -41,10 +41,10 @@ interface Trunk {
 }
 
 /** The one constructor. Whatever a trunk needs, signals included, a rebuilt one gets too. */
-async function bootTrunk(options: AgentOptions, team: Team, resume: boolean, interactive: boolean): Promise<Trunk> {
+function bootTrunk(options: AgentOptions, team: Team, resume: boolean, interactive: boolean): Trunk {
   const transcript = resume ? Transcript.resume(process.cwd()) : Transcript.start(process.cwd());
   const tools = openTools(options.tools);
-  await options.onShell?.(tools.shell);
+  options.onShell?.(tools.shell);
   const agent = new Agent(team, tools, transcript);
   if (resume) agent.inbox.push(RESUMED);
   return { agent, ending: faceSignals(tools.shell, (signal) => signal !== 'SIGINT' || !interactive) };
@@ -67,7 +67,7 @@ async function exchange(
 }
 
 async function oneShot(options: AgentOptions, team: Team, screen: Screen, prompt: string): Promise<number> {
-  const { agent, ending } = await bootTrunk(options, team, options.resume, false);
+  const { agent, ending } = bootTrunk(options, team, options.resume, false);
   const signalled = new Promise((resolve) => ending.signal.addEventListener('abort', resolve));
   let conclusion = await exchange(agent, screen, prompt, team.maxSteps);
   // There is no later prompt to bring a background sub-agent's answer, so wait for it.
@@ -85,12 +85,12 @@ async function converse(options: AgentOptions, makeTeam: (screen: Screen) => Tea
   const editor = new Editor(keyboard, history);
   const screen = new Screen(process.stdout, (line) => editor.printAbove(line));
   const team = makeTeam(screen);
-  const boot = async (resume: boolean): Promise<Trunk> => {
-    const booted = await bootTrunk(options, team, resume, true);
+  const boot = (resume: boolean): Trunk => {
+    const booted = bootTrunk(options, team, resume, true);
     booted.ending.signal.addEventListener('abort', () => editor.abandon());
     return booted;
   };
-  let trunk = await boot(options.resume);
+  let trunk = boot(options.resume);
   const show = (lines: readonly string[]): void => {
     for (const line of lines) screen.note(trunk.agent, line);
   };
@@ -114,7 +114,7 @@ async function converse(options: AgentOptions, makeTeam: (screen: Screen) => Tea
     if (line === '/agents') show(screen.tree(agent).length > 0 ? screen.tree(agent) : ['Nothing is running.']);
     else if (line === '/clear') {
       await agent.tools.close();
-      trunk = await boot(false);
+      trunk = boot(false);
       show(['Cleared.']);
     } else if (/^\/\w+$/.test(line)) console.log(HELP);
     else {

@@ -136,10 +136,10 @@ class Repl implements Desk {
   }
 }
 
-export async function runRepl(options: ShellOptions, onShell?: (shell: Shell) => Promise<void>): Promise<number> {
+export async function runRepl(options: ShellOptions, onShell?: (shell: Shell) => void): Promise<number> {
   const language = options.language ?? 'bash';
   const shell = createShell(options);
-  await onShell?.(shell);
+  onShell?.(shell);
   const hooks = await loadHooks();
   const input = process.stdin.isTTY && process.stdout.isTTY ? terminalInput(shell, language) : pipedInput();
   // With piped lines there is no prompt to come back to, so Ctrl-C ends the run.

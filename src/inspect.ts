@@ -1,0 +1,1 @@
+export { type Inspector, inspect } from './inspector/server.ts';
