@@ -1,52 +1,68 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { createShell } from 'turnscope';
 import { check, race, report, timed } from './measure.mjs';
+import { peers } from './peers.mjs';
 
 const MIB = 2 ** 20;
 
 /** No two sources are the same, so nothing can be cached. */
-function smallTurns(shell, template = (n) => `echo ${n}`) {
+function smallTurns(runners, template = (n) => `echo ${n}`) {
   let serial = 0;
   const sampler = (run) => () =>
     timed(async () => {
       const n = ++serial;
-      check(Number(await run(template(n))) === n, 'a small turn');
+      check(Number((await run(template(n))).stdout) === n, 'a small turn');
     });
-  return {
-    turnscope: sampler(async (source) => (await shell.run(source)).stdout),
-    execa: sampler(async (source) => (await execa('bash', ['-c', source])).stdout),
-  };
+  return Object.fromEntries(Object.entries(runners).map(([name, run]) => [name, sampler(run)]));
 }
 
-const PAUSED = { blocks: 8, blockSize: 25, pauseMs: 20 };
+async function withEveryRunner(work) {
+  const [native, portable] = [createShell(), createShell({ backend: 'portable' })];
+  await work({
+    turnscope: (source) => native.run(source),
+    'turnscope, portable': (source) => portable.run(source),
+    ...peers,
+  });
+  await Promise.all([native.close(), portable.close()]);
+}
+
+const PAUSED = { blocks: 6, blockSize: 20, pauseMs: 20 };
 
 export default {
-  async small() {
-    const shell = createShell();
-    report('A small bash turn, 20 ms between calls', '2x execa', await race(smallTurns(shell), PAUSED));
-    const programs = smallTurns(shell, (n) => `x=${n}; echo $x | cat`);
-    report('The same with a pipeline and a change of state', 'none', await race(programs, PAUSED));
-    report('The same back to back', 'none', await race(smallTurns(shell), { blocks: 8, blockSize: 100 }));
-    await shell.close();
-  },
+  small: () =>
+    withEveryRunner(async (runners) => {
+      report(
+        'A small bash turn, 20 ms between calls',
+        '3x execa, 2x every peer',
+        await race(smallTurns(runners), PAUSED),
+      );
+      const programs = smallTurns(runners, (n) => `x=${n}; echo $x | cat`);
+      report('The same with a pipeline and a change of state', 'none', await race(programs, { ...PAUSED, blocks: 3 }));
+      report(
+        'A small bash turn, back to back',
+        '2x execa',
+        await race(smallTurns(runners), { blocks: 6, blockSize: 100 }),
+      );
+    }),
 
-  async 'large-host'() {
-    const ballast = Array.from({ length: 70 }, () => Buffer.alloc(10 * MIB, 1));
-    const shell = createShell();
-    const samples = await race(smallTurns(shell), { ...PAUSED, blocks: 4 });
-    report(`A small bash turn from a ${ballast.length * 10} MiB host`, '10x execa', samples);
-    await shell.close();
-  },
+  'large-host': () =>
+    withEveryRunner(async (runners) => {
+      const ballast = Array.from({ length: 70 }, () => Buffer.alloc(10 * MIB, 1));
+      const samples = await race(smallTurns(runners), { ...PAUSED, blocks: 3 });
+      report(`A small bash turn from a ${ballast.length * 10} MiB host`, '10x every peer', samples);
+    }),
 
   async flood() {
     const shell = createShell();
     const rssBefore = process.memoryUsage.rss();
     await shell.run('yes | head -c 1G');
     const growthMiB = Math.round((process.resourceUsage().maxRSS * 1024 - rssBefore) / MIB);
-    console.log(`\nCapturing 1 GiB grew the host by ${growthMiB} MiB (goal: under 200 MiB)`);
+    console.log(`\nCapturing 1 GiB grew the host by ${growthMiB} MiB (goal: under 100 MiB)`);
     for (const source of ['yes | head -c 1G', 'head -c 1G /dev/zero', 'dd if=/dev/zero bs=1M count=1024 status=none']) {
       const turnscope = () => timed(async () => check((await shell.run(source)).omittedBytes === 1008 * MIB, source));
       const drain = () =>
@@ -55,40 +71,37 @@ export default {
           child.stdout.resume();
           await once(child, 'close');
         });
+      // execa cannot hold 1 GiB, so it streams, as its docs advise for big output.
+      const streamed = () =>
+        timed(() => {
+          const child = execa('bash', ['-c', source], { buffer: false });
+          child.stdout.resume();
+          return child;
+        });
       const producer = () => timed(() => once(spawn('bash', ['-c', source], { stdio: 'ignore' }), 'close'));
       const samples = await race(
-        { turnscope, 'child_process, discarding': drain, 'no reader (/dev/null)': producer },
+        {
+          turnscope,
+          'child_process, discarding': drain,
+          'execa, discarding': streamed,
+          'no reader (/dev/null)': producer,
+        },
         { blocks: 3 },
       );
-      report(`1 GiB from \`${source}\``, '2x child_process', samples);
+      report(`1 GiB from \`${source}\``, '2x child_process, 10x execa', samples);
     }
     await shell.close();
   },
 
-  async cancel() {
-    const shell = createShell();
-    const source = 'echo ready; sleep 30 | cat';
-    const SETTLE_MS = 20;
-    const turnscope = async () => {
-      const controller = new AbortController();
-      let turn;
-      await new Promise((onOutput) => {
-        turn = shell.run(source, { signal: controller.signal, onOutput });
-      });
-      await sleep(SETTLE_MS);
-      return timed(async () => {
-        controller.abort();
-        check((await turn).cause === 'explicit', 'a cancel');
-      });
-    };
-    const bare = async () => {
-      const child = spawn('bash', ['-c', source], { detached: true });
-      await once(child.stdout, 'data');
-      await sleep(SETTLE_MS);
-      return timed(() => process.kill(-child.pid, 'SIGTERM') && once(child, 'close'));
-    };
-    const samples = await race({ turnscope, 'bare group kill': bare }, { blocks: 8, blockSize: 20 });
-    report('Cancel to return, a pipeline', 'a ratio above 0.33x', samples);
-    await shell.close();
+  async journal() {
+    const folder = mkdtempSync(join(tmpdir(), 'turn-bench-'));
+    const [plain, journalled] = [createShell(), createShell({ journal: join(folder, 'run.jsonl') })];
+    const contenders = smallTurns({
+      'no journal': (source) => plain.run(source),
+      'a journal file': (source) => journalled.run(source),
+    });
+    report('A small turn with the journal on', 'under 1.1x', await race(contenders, PAUSED));
+    await Promise.all([plain.close(), journalled.close()]);
+    rmSync(folder, { recursive: true });
   },
 };

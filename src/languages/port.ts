@@ -201,6 +201,8 @@ export interface ScratchFile {
 }
 
 export interface SystemPort {
+  /** Await it before the first scratch file, so that a killed host leaves none. */
+  guarded(): Promise<void>;
   readonly scratch: ScratchFiles;
   /** The engine sets this variable for each process, so a language must not carry it. */
   readonly marksVariable: string;

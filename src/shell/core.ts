@@ -58,6 +58,7 @@ export class Core {
   }
 
   fork(scope: Exchange | undefined, capabilities: Capabilities | undefined): Core {
+    this.engine.admit('session');
     const above = scope ? [...this.#above, scope] : this.#above;
     return new Core(
       this.engine,
@@ -77,6 +78,7 @@ export class Core {
   }
 
   spawn(label: string, lifetimeMs: number | null, plan: WorkerPlan): Worker {
+    this.engine.admit('worker');
     const id = this.engine.mint('worker');
     const task = new Task(this, { ...plan, id, foreground: false, output: 'pipe', sink: () => {}, surface: undefined });
     const worker = new Worker(this, id, label, task, false);

@@ -28,6 +28,8 @@ export interface EngineSettings {
   readonly journal: string | undefined;
 }
 
+const MOST = { worker: { count: 4096, noun: 'workers' }, session: { count: 1024, noun: 'forks' } };
+
 /** What a shell and its forks share: one state, one mailbox, one reaper and one journal. */
 export class Engine {
   readonly settings: EngineSettings;
@@ -58,6 +60,16 @@ export class Engine {
 
   mint(kind: IdKind): Id {
     return makeId(kind, ++this.#serial);
+  }
+
+  /** Throws if the family has no room for another. */
+  admit(kind: keyof typeof MOST): void {
+    const { count, noun } = MOST[kind];
+    const trunk = Number(kind === 'session');
+    if (this.#state[kind].length - trunk >= count)
+      throw new RangeError(
+        `at most ${count} ${noun} may be live at once, counting those of every fork; end some first`,
+      );
   }
 
   processesOf(worker: Id): ProcessInfo[] {

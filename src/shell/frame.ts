@@ -14,6 +14,8 @@ import {
 } from './options.ts';
 import type { Turn, TurnOutcome } from './outcome.ts';
 
+const MOST_SOURCE_BYTES = 64 * 2 ** 20;
+
 /** The turn runs on the host's own streams. If the host has a terminal, the turn is lent it. */
 export interface Inherit {
   readonly regime: 'inherit';
@@ -123,6 +125,8 @@ export function checkFrame(frame: Frame): void {
 
 export function sourceOf(source: string | Uint8Array, script: Frame['script'] = {}): Source {
   bytesOrText('source', source);
+  const size = Buffer.byteLength(source);
+  if (size > MOST_SOURCE_BYTES) throw new RangeError(`a source may have at most 64 MiB, but this has ${size} bytes`);
   return {
     bytes: Buffer.from(source),
     path: script.path === undefined ? undefined : systemText('script.path', script.path),

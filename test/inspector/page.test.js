@@ -122,6 +122,7 @@ describe.runIf(chromiumPath)('in Chromium', () => {
     };
     for (const name of ['session', 'scope', 'turn', 'worker', 'child', 'agent', 'causes']) {
       await page.getByRole('button', { name, exact: true }).click();
+      await page.getByRole('button', { name: 'Fit' }).click();
       await expect.poll(() => page.evaluate(faults), { message: name }).toEqual([]);
     }
     const before = await page.locator('.chart').boundingBox();

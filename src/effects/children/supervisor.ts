@@ -41,6 +41,11 @@ export class Supervisor {
     await Promise.all(this.#looseEnds);
   }
 
+  /** Resolves once scratch files would be removed even if the host were killed. A failure is left for the spawn to meet. */
+  guarded(): Promise<void> {
+    return this.#supervision.guardian.ready().catch(() => {});
+  }
+
   /** Throws when the grant cannot be enforced. */
   prepare(name: string, program: Program, wiring: Wiring, grant: Grant, allowance: Allowance): Launch {
     const mark = treeMark(this.#engineMark, ++this.#serial);
@@ -51,6 +56,7 @@ export class Supervisor {
   }
 
   async openPipe(): Promise<[Channel, Channel]> {
+    await this.guarded();
     const ends = await this.backend
       .openPipe(() => `${this.scratch.directory()}/${++this.#serial}.fifo`)
       .catch((error: unknown) => {

@@ -32,12 +32,12 @@ export function Charts({ charts, moment }: { charts: Payload['charts']; moment?:
   const frame = useRef<HTMLDivElement>(null);
   const [view, setView] = useState({ x: 0, y: 0, scale: 1 });
 
-  /** Shows the whole chart, or with `focus` keeps it readable round that state. */
-  function aim(focus: SVGGraphicsElement | null): void {
+  /** Shows as much of the chart as `leastScale` allows, round `focus` or else from its top. */
+  function aim(focus: SVGGraphicsElement | null, leastScale: number): void {
     const element = frame.current as HTMLElement;
     const { clientWidth, clientHeight } = element;
     const { width, height } = (element.querySelector('svg') as SVGSVGElement).viewBox.baseVal;
-    const scale = Math.min(Math.max(Math.min(clientWidth / width, clientHeight / height), focus ? READABLE : 0), 1.2);
+    const scale = Math.min(Math.max(Math.min(clientWidth / width, clientHeight / height), leastScale), 1.2);
     const box = focus?.getBBox() ?? new DOMRect();
     const offset = (room: number, size: number, centre: number): number =>
       size * scale <= room
@@ -65,7 +65,7 @@ export function Charts({ charts, moment }: { charts: Payload['charts']; moment?:
       element.classList.toggle('taken', position?.edges.includes(edge) ?? false);
       if (state && state === position?.state) focus = element;
     }
-    aim(focus);
+    aim(focus, READABLE);
   }, [name, position?.state, position?.edges.join()]);
 
   const absent =
@@ -87,7 +87,7 @@ export function Charts({ charts, moment }: { charts: Payload['charts']; moment?:
         <button type="button" aria-label="Zoom in" onClick={() => zoomCentre(1.25)}>
           +
         </button>
-        <button type="button" onClick={() => aim(null)}>
+        <button type="button" onClick={() => aim(null, 0)}>
           Fit
         </button>
       </nav>

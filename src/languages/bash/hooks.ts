@@ -4,8 +4,8 @@ import { quote } from './quote.ts';
  * Silences a hook, traces included. A redirection's expansion is not traced, so this one can move
  * BASH_XTRACEFD before the first command.
  */
-const silently = (commands: string): string =>
-  `${commands} >/dev/null 2>&$((\${BASH_XTRACEFD:-0} ? BASH_XTRACEFD = 1 : 1))`;
+const silently = (commands: string, assignment = ''): string =>
+  `${commands} >/dev/null 2>&$((${assignment}\${BASH_XTRACEFD:-0} ? BASH_XTRACEFD = 1 : 1))`;
 
 /**
  * The text of our traps, as variables for the prelude and the `trap` wrapper. `files` is the stem of
@@ -17,7 +17,7 @@ export function defineHooks(directory: string, files: string): string {
   const hooks = {
     on_exit: silently(`{ ${save} || \\builtin :; }`),
     // The script's own EXIT trap may call `exit`, so a subshell saves first, and passes $? on.
-    before_exit: `${silently(`( __turnscope_status=$?; ${save}; \\builtin exit $__turnscope_status )`)} && ${silently('{ ((1)); }')}; `,
+    before_exit: `${silently(`{ ( __turnscope_status=$?; ${save}; \\builtin exit $__turnscope_status ); }`, '__turnscope_saver = ${BASHPID:-$$}, ')} && ${silently('{ ((1)); }')}; `,
     // Left alone, bash carries on after a child that handles SIGINT.
     on_int: silently(`{ ${die} }`),
     // The host removes the state file when it cancels, which tells its SIGINT from a script's own.

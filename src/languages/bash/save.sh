@@ -3,6 +3,8 @@
 \unset -f builtin
 \builtin set +eux
 \builtin trap - DEBUG ERR RETURN
+# A child that is signalled just after its fork still has our hook, and must not write into our report.
+((${__turnscope_saver:-${BASHPID:-$$}} == $$)) || \builtin return 0
 \builtin trap '' INT TERM XFSZ
 \builtin printf '\0start\0'
 

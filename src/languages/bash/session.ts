@@ -93,6 +93,7 @@ class BashSession implements LanguageSession {
 
   /** A bash that has accepted the source and waits to run it, or why there is none. */
   async #check(source: Source, task: TaskPort): Promise<BashProcess | Diagnostic[]> {
+    if (!this.#standby.waiting) await this.#system.guarded();
     const state = this.#state;
     const reusable = source.path === undefined && source.args.length === 0;
     let diagnostics: Diagnostic[] = [];

@@ -19,6 +19,10 @@ export class Standby {
     this.#baseline = baseline;
   }
 
+  get waiting(): boolean {
+    return this.#process !== undefined;
+  }
+
   /** The waiting bash, if it suits this task and state. */
   take(task: TaskPort, state: BashState): BashProcess | undefined {
     const process = this.#process;

@@ -1,0 +1,29 @@
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { race, report, timed } from './measure.mjs';
+
+const cwd = fileURLToPath(new URL('..', import.meta.url));
+const node = (...args) => execFileSync(process.execPath, args, { cwd });
+
+export default {
+  async startup() {
+    const whole =
+      (...args) =>
+      () =>
+        timed(() => node(...args));
+    const commands = {
+      'turnscope run -c true': whole('dist/cli.js', 'run', '-c', 'true'),
+      'node -e 0': whole('-e', '0'),
+    };
+    report('The CLI, start to exit', 'a ratio above 0.63x', await race(commands, { blocks: 30 }));
+    const load = (name) => () =>
+      Number(
+        node(
+          '--input-type=module',
+          '-e',
+          `const t = performance.now(); await import('${name}'); console.log(performance.now() - t)`,
+        ),
+      );
+    report('Importing', '2x execa', await race({ turnscope: load('turnscope'), execa: load('execa') }, { blocks: 30 }));
+  },
+};
