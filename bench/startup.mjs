@@ -3,7 +3,9 @@ import { fileURLToPath } from 'node:url';
 import { race, report, timed } from './measure.mjs';
 
 const cwd = fileURLToPath(new URL('..', import.meta.url));
-const node = (...args) => execFileSync(process.execPath, args, { cwd });
+// Extra certificates slow every start of Node, which would flatter the ratio.
+const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+const node = (...args) => execFileSync(process.execPath, args, { cwd, env });
 
 export default {
   async startup() {

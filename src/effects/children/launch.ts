@@ -11,8 +11,10 @@ import {
 import { failure } from '../errors.ts';
 import type { Guardian } from '../guardian.ts';
 import { inheritedMarks, MARKS_VARIABLE } from '../processes/marks.ts';
+import type { ProcessTable } from '../processes/table.ts';
 
 export interface Launcher {
+  readonly table: ProcessTable;
   readonly backend: Backend;
   readonly guardian: Guardian;
   /** Makes closing wait for this. */
@@ -126,12 +128,13 @@ export class Launch {
   }
 
   async #spawn(): Promise<Leader> {
-    const { backend, guardian } = this.#launcher;
+    const { backend, guardian, table } = this.#launcher;
     await guardian.ready();
     const env = { ...this.program.env, [MARKS_VARIABLE]: `${inheritedMarks()}:${this.mark}:` };
     const events: LeaderEvents = {
       exited: (exit) => {
         this.exit = exit;
+        if (this.leader) table.leaders?.delete(this.leader.pid);
         if (this.observer) this.observer.exited(exit);
         else this.close();
       },
@@ -141,6 +144,7 @@ export class Launch {
     };
     const leader = await backend.spawn({ ...this.program, env }, this.wiring, events, this.mark);
     this.leader = leader;
+    if (!this.exit) table.leaders?.add(leader.pid);
     guardian.watchSession(leader.pid);
     leader.control?.start(
       (chunk) => {

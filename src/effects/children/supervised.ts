@@ -7,12 +7,11 @@ import type { Feed } from '../output/feed.ts';
 import type { Stream } from '../output/pump.ts';
 import { SYSTEM_PATH } from '../processes/ps-table.ts';
 import { Surveyor } from '../processes/surveyor.ts';
-import type { ProcessRow, ProcessTable } from '../processes/table.ts';
+import type { ProcessRow } from '../processes/table.ts';
 import { Tree } from '../processes/tree.ts';
 import type { Launch, Launcher } from './launch.ts';
 
 export interface Supervision extends Launcher {
-  readonly table: ProcessTable;
   report(event: UntimedEvent): void;
 }
 

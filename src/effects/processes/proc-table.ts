@@ -1,42 +1,13 @@
-import { existsSync, openSync, readdirSync, readlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { readMarks } from './marks.ts';
-import { attempt, readAll, readProc, readRow, reserveDescriptor } from './proc-files.ts';
+import { PidCounter } from './pid-counter.ts';
+import { attempt, readProc, readRow, reserveDescriptor } from './proc-files.ts';
+import { MOST_UNBORN, Roster } from './roster.ts';
 import type { ProcessRow, ProcessTable, Scanner, Traces } from './table.ts';
 
-/** Beyond this many new pids, listing /proc is cheaper than probing each. */
-const MOST_PROBES = 128;
-/** No machine goes through all its pids faster than this. */
-const SHORTEST_LAP_MS = 50;
 const MOST_ROUNDS = 8;
 const TICKS_PER_SECOND = 100;
-
-const listPids = (): number[] => (attempt(() => readdirSync('/proc')) ?? []).map(Number).filter(Number.isInteger);
-
-/** Knows which pids the kernel has issued lately, so that a look need not read every process. */
-class PidCounter {
-  readonly #lastPidFd = attempt(() => openSync('/proc/sys/kernel/ns_last_pid', 'r'));
-  readonly #pidMax = Number(readProc('sys/kernel/pid_max'));
-  #sample = { forks: 0, at: -Infinity };
-
-  /** NaN where the kernel does not say. */
-  lastPid(): number {
-    return this.#lastPidFd === undefined ? Number.NaN : Number(readAll(this.#lastPidFd));
-  }
-
-  /** Forks since boot, as counted at most `staleMs` ago. An old count only errs towards a full scan. */
-  forks(staleMs: number): number {
-    const at = performance.now();
-    if (at - this.#sample.at >= staleMs) {
-      this.#sample = { forks: Number(readProc('stat')?.match(/^processes (\d+)/m)?.[1]), at };
-    }
-    return this.#sample.forks;
-  }
-
-  mayHaveLapped(forksThen: number, at: number): boolean {
-    return performance.now() - at > SHORTEST_LAP_MS && !(this.forks(0) - forksThen < this.#pidMax / 4);
-  }
-}
 
 /** An orphan goes to init or to a subreaper, and either is the host or an ancestor of it. */
 function hostLineage(): Set<number> {
@@ -63,44 +34,45 @@ function carries({ pid, parent }: ProcessRow, { mark, pipeLinks }: Traces): bool
   return parent !== process.pid && holdsPipe(pid, pipeLinks);
 }
 
-function issuedBetween(from: number, to: number): number[] {
-  if (to >= from && to - from <= MOST_PROBES) return Array.from({ length: to - from }, (_, index) => from + index + 1);
-  return listPids().filter((pid) => (to >= from ? pid > from && pid <= to : pid > from || pid <= to));
-}
-
 export const hasProc = (): boolean => process.platform === 'linux' && existsSync('/proc/self/stat');
 
 export function createProcTable(): ProcessTable {
   reserveDescriptor();
   const counter = new PidCounter();
+  const roster = new Roster(counter);
   const lineage = hostLineage();
   const bootAt = performance.now() - uptime() * 1000;
 
   const scanner = (): Scanner => {
     const createdAt = performance.now();
     const oldestBirth = ((createdAt - bootAt) / 1000 - 0.05) * TICKS_PER_SECOND;
-    let mark = { pid: counter.lastPid(), forks: counter.forks(1000), at: createdAt };
+    let mark = counter.mark(counter.lastPid(), 1000);
+    let missed: number[] = [];
 
     return {
-      look(known) {
+      look(known, leader) {
         const rows = new Map<number, ProcessRow>();
         const probe = (pids: Iterable<number>): void => {
           for (const pid of pids) {
             const row = rows.get(pid) ?? readRow(pid);
+            if (row) roster.saw(pid, row.session);
             if (row && Number(row.born) >= oldestBirth) rows.set(pid, row);
           }
         };
-        const reused = Number.isNaN(mark.pid) || counter.mayHaveLapped(mark.forks, mark.at);
+        const reused = counter.mayHaveLapped(mark);
         let seenPid = reused ? counter.lastPid() : mark.pid;
-        probe(reused ? listPids() : known);
+        probe(reused ? roster.candidates(leader) : [...known, ...missed]);
+        missed = [];
         // A process may fork and exit between two probes. Its child then has a later pid.
         for (let round = 0; round < MOST_ROUNDS; round++) {
           const lastPid = counter.lastPid();
           if (lastPid === seenPid || Number.isNaN(lastPid)) break;
-          probe(issuedBetween(seenPid, lastPid));
+          const issued = roster.issuedBetween(seenPid, lastPid, leader);
+          probe(issued);
+          missed.push(...issued.slice(-MOST_UNBORN).filter((pid) => !rows.has(pid)));
           seenPid = lastPid;
         }
-        mark = { pid: seenPid, forks: counter.forks(Infinity), at: performance.now() };
+        mark = counter.mark(seenPid, Infinity);
 
         const isOrphan = ({ parent }: ProcessRow): boolean =>
           lineage.has(parent) || (!rows.has(parent) && !readRow(parent));
@@ -108,5 +80,5 @@ export function createProcTable(): ProcessTable {
       },
     };
   };
-  return { name: 'proc', pauseMs: 1, scanner };
+  return { name: 'proc', pauseMs: 1, scanner, leaders: roster.leaders };
 }

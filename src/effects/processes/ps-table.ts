@@ -35,7 +35,7 @@ export function parsePs(listing: string): Sighting {
   };
 }
 
-async function look(): Promise<Sighting> {
+async function list(): Promise<Sighting> {
   const options = {
     env: { LC_ALL: 'C', PATH: `${SYSTEM_PATH}:${process.env.PATH ?? ''}` },
     extendEnv: false,
@@ -47,6 +47,20 @@ async function look(): Promise<Sighting> {
   } as const;
   const { stdout } = await withExeca((execa) => execa('ps', PS_ARGUMENTS, options));
   return parsePs(stdout);
+}
+
+let running: Promise<unknown> = Promise.resolve();
+let next: Promise<Sighting> | undefined;
+
+/** All who ask while one `ps` runs share the next, which starts after they asked. */
+function look(): Promise<Sighting> {
+  next ??= running.then(() => {
+    next = undefined;
+    const listing = list();
+    running = listing.catch(() => {});
+    return listing;
+  });
+  return next;
 }
 
 /** For systems without /proc. Every look lists every process. */

@@ -29,7 +29,7 @@ export interface Sighting {
 /** Follows the processes that start after its creation. */
 export interface Scanner {
   /** Throws or rejects when the table cannot be read, which must never pass for "all dead". */
-  look(known: Iterable<number>): Sighting | Promise<Sighting>;
+  look(known: Iterable<number>, leader: number): Sighting | Promise<Sighting>;
 }
 
 export interface ProcessTable {
@@ -37,4 +37,6 @@ export interface ProcessTable {
   /** The shortest sensible pause between two looks. */
   readonly pauseMs: number;
   scanner(): Scanner;
+  /** The host's unreaped children, if the table can use that to skip the processes of other trees. */
+  readonly leaders?: Set<number>;
 }

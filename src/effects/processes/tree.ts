@@ -42,7 +42,7 @@ export class Tree {
   }
 
   scan(): Sighting | Promise<Sighting> {
-    return this.#scanner.look([...this.#members.keys(), ...this.#undecided]);
+    return this.#scanner.look([...this.#members.keys(), ...this.#undecided], this.#leader);
   }
 
   /** Sorts out which of the processes in a scan are ours. */
