@@ -3,13 +3,14 @@ import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus } from 'node:os';
 import agent from './agent.mjs';
 import bash from './bash.mjs';
+import behaviour from './behaviour.mjs';
 import cancel from './cancel.mjs';
 import growth from './growth.mjs';
 import inspector from './inspector.mjs';
 import ral from './ral.mjs';
 import startup from './startup.mjs';
 
-const benchmarks = { ...bash, ...cancel, ...startup, ...growth, ...ral, ...agent, ...inspector };
+const benchmarks = { ...behaviour, ...bash, ...cancel, ...startup, ...growth, ...ral, ...agent, ...inspector };
 const names = process.argv.slice(2);
 const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
 

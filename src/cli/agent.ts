@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import type { ToolOptions } from '../tools.ts';
 import { parseDuration } from './duration.ts';
 import { inspectOption, withInspector } from './inspect.ts';
@@ -19,11 +19,17 @@ interface AgentFlags extends ToolFlags {
   maxSteps: number;
 }
 
+function parseLimit(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === 0) throw new InvalidArgumentError('Give a time above zero.');
+  return ms;
+}
+
 const withToolFlags = (command: Command): Command =>
   command
     .addOption(languageOption().default('bash'))
     .addOption(profileOption('workspace'))
-    .option('--max-timeout <time>', 'the longest timeout that the model may ask for (default: 10m)', parseDuration)
+    .option('--max-timeout <time>', 'the longest timeout that the model may ask for (default: 10m)', parseLimit)
     .option('--worker-lifetime <time>', 'stop a worker after this long, or 0 for never (default: 1h)', parseDuration)
     .option('--journal <file>', 'write every event to this file')
     .addOption(inspectOption());

@@ -3,7 +3,7 @@ import { getSystemErrorMap } from 'node:util';
 export const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | null)?.code;
 
 /** The operating system's words for an error, without Node's syscall and path, or else its message. */
-export function reasonOf(error: unknown): string {
+function reasonOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   // From a spawn, which is the only place where we let it through.
   if (errorCode(error) === 'EAGAIN')

@@ -25,7 +25,7 @@ export interface Graph {
   readonly edges: Edge[];
 }
 
-export const pathOf = (node: AnyStateNode): string => node.path.join('.');
+const pathOf = (node: AnyStateNode): string => node.path.join('.');
 
 export const edgeOf = ({ source, target }: AnyTransitionDefinition): string =>
   `${pathOf(source)}/${pathOf(target?.[0] as AnyStateNode)}`;

@@ -6,8 +6,8 @@ import type { Id } from '../../machines/ids.ts';
 import type { Breach } from '../invariant.ts';
 import type { Change } from './kernel.ts';
 
-export const ONE_RESULT = 'every tool call gets exactly one result';
-export const BOTH_LAYERS = 'a cancel reaches both the loop and the eval';
+const ONE_RESULT = 'every tool call gets exactly one result';
+const BOTH_LAYERS = 'a cancel reaches both the loop and the eval';
 
 /** An agent that is prompted under an exchange. Its model may answer, fail, or call the shell once for each turn here. */
 export interface AgentPlan {

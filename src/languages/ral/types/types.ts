@@ -59,7 +59,7 @@ export function prune(type: Type): Type {
   return flat;
 }
 
-export function partsOf(type: Type): readonly Type[] {
+function partsOf(type: Type): readonly Type[] {
   if (type.kind === 'record') return [...[...type.fields.values()].flat(), ...(type.tail ? [type.tail] : [])];
   return type.kind === 'variable' ? [] : type.args;
 }
