@@ -16,6 +16,7 @@ export interface BatchOptions {
 
 /** What timeout(1) exits with. */
 const TIMED_OUT = 124;
+const BROKEN_PIPE = 141;
 
 function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: BatchOptions): void {
   if (json) {
@@ -24,7 +25,8 @@ function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: Batch
     return;
   }
   if (outcome.cause === 'deadline') say(`timed out after ${(timeoutMs as number) / 1000} s`);
-  sayProblems(script.name, outcome);
+  // As under any shell, a reader that has gone is no cause for complaint.
+  if (outcome.status !== BROKEN_PIPE) sayProblems(script.name, outcome);
 }
 
 /** Runs one script as one turn, and gives the exit status. */

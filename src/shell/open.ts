@@ -39,6 +39,8 @@ export interface ShellOptions<LanguageName extends string = string> {
 }
 
 const KEYS = ['language', 'cwd', 'env', 'graceMs', 'maxOutputBytes', 'backend', 'journal', 'capabilities', 'profile'];
+/** Under `workspace` these tools could not write their caches in the home folder, and most would then fail. */
+const CACHE_VARIABLES = ['npm_config_cache', 'NPM_CONFIG_CACHE', 'PIP_CACHE_DIR', 'UV_CACHE_DIR', 'GOCACHE'];
 const DEFAULT_GRACE_MS = 500;
 const LONGEST_GRACE_MS = 24 * 60 * 60 * 1000;
 const DEFAULT_OUTPUT_BYTES = 16 * 2 ** 20;
@@ -64,7 +66,10 @@ export function openShell(languages: Readonly<Record<string, Language>>, options
   });
   const language = languages[options.language ?? (names[0] as string)] as Language;
   const temporary = options.profile === 'workspace' ? engine.supervisor.scratch.makeTemporaryFolder() : undefined;
-  if (temporary) env.TMPDIR = temporary;
+  if (temporary) {
+    env.TMPDIR = temporary;
+    for (const name of CACHE_VARIABLES) env[name] = `${temporary}/${name.toLowerCase()}`;
+  }
   const grant = Grant.ambient
     .narrow(PROFILES[options.profile ?? 'unrestricted'](cwd, temporary as string), cwd)
     .narrow(options.capabilities, cwd);

@@ -185,6 +185,13 @@ describe.runIf(hasSandbox).each(['native', 'portable'])('in the sandbox, on %s',
     expect((await open({ backend, profile: 'read-only' }).run('touch a')).stderr).toContain('Read-only');
   });
 
+  test('npm has a cache that it can write under the workspace profile', async () => {
+    const turn = await open({ backend, profile: 'workspace' }).run(
+      `echo '{"name":"a","version":"1.0.0"}' > package.json; npm --offline cache add "$(npm --offline pack --silent)"`,
+    );
+    expect([turn.status, turn.stderr]).toEqual([0, expect.not.stringContaining('EROFS')]);
+  });
+
   test('state carries, a cancel keeps its order of signals, and leftovers are adopted', async () => {
     const shell = open({ ...NO_KILL, backend, profile: 'workspace' });
     const sent = signalsSent(shell);
