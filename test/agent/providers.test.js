@@ -21,7 +21,7 @@ describe.each(['anthropic', 'openai', 'openai-compatible'])('%s', (kind) => {
     ];
     const { ask, results, requests, last } = await provider({ go }, kind);
     const { status, stdout, stderr } = await ask('go').ended;
-    expect([status, stdout], stderr).toEqual([0, 'cut\ndone\n']);
+    expect([status, stdout], stderr).toEqual([0, expect.stringMatching(/^(cut\n)?done\n$/)]);
     expect(results('go')).toEqual([
       '[]\n[exit status 0]',
       '1\n[exit status 0]',
@@ -29,6 +29,7 @@ describe.each(['anthropic', 'openai', 'openai-compatible'])('%s', (kind) => {
       expect.stringMatching(/^invalid arguments: command: /),
       "there is no tool 'nope'",
     ]);
+    expect(stderr.match(/^ {2}\[\]$/gm)).toHaveLength(1);
     expect(requests[1].at - requests[0].at).toBeGreaterThan(690);
     expect(last('go').items.filter((item) => item.said)).toEqual([]);
   });

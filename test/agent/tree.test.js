@@ -8,7 +8,7 @@ import { hasSandbox, hasTmux } from '../support/tools.js';
 
 const agent = (prompt, more) => ['agent', { prompt, ...more }];
 const waitFor = (name) => shell(`until [ -s ${name} ]; do sleep 0.02; done`);
-const gone = (name) => shell(`kill -0 $(cat ${name}) 2>/dev/null || echo gone`);
+const gone = (name) => shell(`ps -o stat= -p $(cat ${name}) | grep -v Z || echo gone`);
 
 test.each([
   ['reply', { calls: [['reply', { answer: 'found' }], shell('touch late')] }],

@@ -48,12 +48,10 @@ export class Screen implements Observer {
   result(agent: Agent, _: Call, { text, isError }: ToolResult): void {
     this.flush(agent, '  ');
     this.#linesLeft.delete(agent);
-    const notes = isError
-      ? [text]
-      : text
-          .split('\n')
-          .slice(-6)
-          .filter((line) => /^\[.*\]$/.test(line) && line !== '[exit status 0]');
+    const lines = text.split('\n');
+    // What comes before a command's verdict is its output, which has been shown.
+    const remarks = lines.slice(lines.findLastIndex((line) => line.startsWith('[exit status ')));
+    const notes = isError ? [text] : remarks.filter((line) => /^\[.*\]$/.test(line) && line !== '[exit status 0]');
     for (const line of notes) this.#line(agent, 'yellow', `  ${line}`);
   }
 
