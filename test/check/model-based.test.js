@@ -82,7 +82,12 @@ function driver(backend, language) {
       run(PUPPET, { hooks: { preExec } }, { yieldAfterMs: 0 });
     },
     LEAVE_BUSY_CHILD: () => run(BUSY),
-    AMBUSH_SUBMITTED: ambush('turn.submitted'),
+    // With a bash standing by, the request for it is already behind the cancel in the mailbox.
+    async AMBUSH_SUBMITTED() {
+      await shell.run(':');
+      await new Promise(setImmediate);
+      ambush('turn.submitted')();
+    },
     AMBUSH_CHILD_REQUESTED: ambush('task.childRequested'),
     AMBUSH_SPAWNED: ambush('child.spawned'),
     AMBUSH_EXITED: ambush('child.exited'),
@@ -210,6 +215,7 @@ describe.runIf(canComplete)('beyond the model', () => {
   test.concurrent.for([
     ['a leader is reported', LOSES_LEADER, 'never', 'proc'],
     ['a child is reported', LOSES_CHILD, 'never', 'proc'],
+    ['a child that outlasts its killed leader is reported', `builtin trap '' INT; ${LOSES_CHILD}`, 'never', 'proc'],
     ['a leader that ends just then is not', LOSES_LEADER, 'timer.fired', 'ps'],
   ])('after SIGKILL has failed, %s', async ([, source, exitAt, table], { expect, onTestFinished }) => {
     const cwd = mkdtempSync(`${tmpdir()}/turn-test-`);
