@@ -2,6 +2,7 @@ import { createShell, evalTurn, type Frame, type Shell, type ShellOptions, type 
 import { faceSignals, stopLeftovers } from './lifetime.ts';
 import { say, sayProblems } from './render.ts';
 import type { Script } from './script.ts';
+import { BROKEN_PIPE, TIMED_OUT } from './statuses.ts';
 
 export interface BatchOptions {
   readonly timeoutMs: number | undefined;
@@ -14,10 +15,6 @@ export interface BatchOptions {
   readonly onShell: ((shell: Shell) => void) | undefined;
 }
 
-/** What timeout(1) exits with. */
-const TIMED_OUT = 124;
-const BROKEN_PIPE = 141;
-
 function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: BatchOptions): void {
   if (json) {
     const detail = { result: undefined, evalStatus: undefined, singleCommand: undefined };
@@ -25,8 +22,12 @@ function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: Batch
     return;
   }
   if (outcome.cause === 'deadline') say(`timed out after ${(timeoutMs as number) / 1000} s`);
-  // As under any shell, a reader that has gone is no cause for complaint.
-  if (outcome.status !== BROKEN_PIPE) sayProblems(script.name, outcome);
+  // As under any shell, a reader that has gone is no error. Warnings and unstoppable processes are still told.
+  const warnings = outcome.diagnostics.filter(({ severity }) => severity === 'warning');
+  sayProblems(
+    script.name,
+    outcome.status === BROKEN_PIPE ? { ...outcome, error: null, diagnostics: warnings } : outcome,
+  );
 }
 
 /** Runs one script as one turn, and gives the exit status. */

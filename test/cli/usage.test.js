@@ -37,3 +37,8 @@ test.each([
     .ended;
   expect([stdout.length, stderr]).toEqual([1, '']);
 });
+
+test('a status of 141 does not hide a warning', async () => {
+  const { status, stderr } = await cli(['run', '-c', 'rm -r "${0%/*}"; exit 141']).ended;
+  expect([status, stderr]).toEqual([141, expect.stringContaining('state was not saved')]);
+});

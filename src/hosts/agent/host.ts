@@ -3,6 +3,7 @@ import type { Shell } from '../../index.ts';
 import { type Ending, faceSignals, stopLeftovers } from '../lifetime.ts';
 import { say } from '../render.ts';
 import { HostError } from '../script.ts';
+import { ABORTED_STATUS, INTERRUPTED_STATUS } from '../statuses.ts';
 import { Editor } from '../terminal/editor.ts';
 import { History } from '../terminal/history.ts';
 import { Keyboard } from '../terminal/keyboard.ts';
@@ -25,8 +26,6 @@ export interface AgentOptions {
   readonly onShell?: ((shell: Shell) => void) | undefined;
 }
 
-const INTERRUPTED_STATUS = 130;
-const ABORTED_STATUS = 131;
 const RESUMED =
   '[This conversation was resumed. The shell is new: its earlier state, workers and sub-agents are gone.]';
 const HELP = `Esc, Ctrl-C   stop this prompt's work. Workers and background sub-agents are spared

@@ -10,12 +10,11 @@ import {
 } from '../../index.ts';
 import { faceSignals, stopLeftovers } from '../lifetime.ts';
 import { say, sayProblems } from '../render.ts';
+import { ABORTED_STATUS, INTERRUPTED_STATUS } from '../statuses.ts';
 import { type Desk, describeWorker, runOwnCommand, sayNoCtrlZ } from './commands.ts';
 import { loadHooks } from './config.ts';
 import { type Input, pipedInput, terminalInput } from './input.ts';
 
-const ABORTED_STATUS = 131;
-const INTERRUPTED_STATUS = 130;
 const EXIT = /^\s*exit(?:\s+(\d+))?\s*$/;
 
 /** A frame supplier: it reads sources, evaluates each under Inherit, and renders the outcome. */

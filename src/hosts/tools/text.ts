@@ -1,12 +1,12 @@
 import stripAnsi from 'strip-ansi';
 import type { Turn, WorkerStatus } from '../../index.ts';
+import { TIMED_OUT } from '../statuses.ts';
 
 /** About 4,000 tokens. */
 export const MOST_BYTES = 16 * 1024;
 /** Room for the marker and the lines round the output. */
 export const PAGE_BYTES = MOST_BYTES - 1024;
 const MOST_WORKERS_NAMED = 8;
-const TIMED_OUT = 124;
 
 /** What a terminal would have ended up showing. A line that was redrawn with CR keeps its last state. */
 export function clean(raw: string): string {
