@@ -10,7 +10,7 @@ function tree() {
   const subject = new Tree(undefined, 100, { mark: MARK, pipeLinks: [] });
   const look = (...lines) =>
     subject
-      .absorb(parsePs(lines.join('\n')))
+      .look(parsePs(lines.join('\n')))
       .members.map(({ pid }) => pid)
       .sort();
   return { subject, look };
@@ -36,4 +36,20 @@ test("a later process that gets a member's pid, or the leader's group id, is not
   const born = '11:00:00';
   expect(look(line(101, 1, 101, { born }), line(100, 1, 100, { born }), line(107, 100, 100, { born }))).toEqual([]);
   expect(subject.pinned).toBe(false);
+});
+
+test('a change seen between two looks is still reported by the second', () => {
+  const { subject } = tree();
+  const listing = parsePs(line(101, 100, 100));
+  subject.absorb(listing);
+  expect([subject.look(listing).changed, subject.look(listing).changed]).toEqual([true, false]);
+});
+
+test('the children of a process that cannot be placed yet are asked for again with it', () => {
+  let asked;
+  const subject = new Tree({ look: (known) => (asked = known) }, 100, { mark: MARK, pipeLinks: [] });
+  const { rows } = parsePs([line(101, 1, 101), line(102, 101, 101), line(103, 1, 103)].join('\n'));
+  expect(subject.look({ rows, carries: ({ pid }) => (pid === 101 ? undefined : false) }).unsure).toBe(true);
+  subject.scan();
+  expect(asked).toEqual([101, 102]);
 });

@@ -1,5 +1,6 @@
-import { existsSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { existsSync, writeFileSync } from 'node:fs';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Tree } from '../../src/effects/processes/tree.ts';
 import { isAlive, isLinux, NO_KILL, onEachBackend, pidsIn, SLEEPER, signalsSent, started } from '../support/shells.js';
 
 const GRANDCHILD = `sh -c 'sleep 30 & echo pid $! ready; wait'`;
@@ -45,6 +46,24 @@ onEachBackend((open, { backend, table }) => {
     expect(outcome).toMatchObject({ cause, signal: 'SIGKILL', status: 130 });
     expect(outcome.stdout.split('ready\n')[1]).toBe(heard);
     expect(sent).toEqual(signals);
+  });
+
+  test.runIf(table === 'proc')('a process that sheds every trace after a while is still stopped', async () => {
+    const shell = open(NO_KILL);
+    const looks = vi.spyOn(Tree.prototype, 'absorb');
+    onTestFinished(() => looks.mockRestore());
+    const hidden = `setsid env -i sh -c 'echo pid $$ ready; exec sleep 30 >/dev/null 2>&1' &`;
+    const { turn, pids, output } = await started(
+      shell,
+      `(${hidden} until [ -e go ]; do sleep 0.02; done); echo orphaned; sleep 30`,
+    );
+    looks.mockClear();
+    await expect.poll(() => looks.mock.calls.length).toBeGreaterThan(0);
+    writeFileSync(`${shell.cwd}/go`, '');
+    await expect.poll(output).toContain('orphaned');
+    shell.interrupt();
+    await turn;
+    expect(pids.map(isAlive)).toEqual([false]);
   });
 
   test('RootAbort has no grace', async () => {

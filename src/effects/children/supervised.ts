@@ -131,7 +131,7 @@ export class Supervised {
       tree.leaderReaped();
       report({ type: 'child.exited', id, exit });
     };
-    this.#surveyor = new Surveyor(tree, table.pauseMs, backend.watchExit, onSurvey);
+    this.#surveyor = new Surveyor(tree, table, backend.watchExit, onSurvey);
     this.#launch.observer = {
       exited,
       quit: () => report({ type: 'signal.received', signal: 'SIGQUIT' }),
@@ -169,7 +169,7 @@ export class Supervised {
   }
 
   #dispose(): void {
-    this.#surveyor?.stop();
+    this.#surveyor?.close();
     this.#launch.observer = undefined;
     // Closing wakes the guardian, which can wait until the caller has its result.
     if (this.#surveyor) this.#supervision.closeAfter(nextTurnOfLoop().then(() => this.#launch.close()));
@@ -179,7 +179,7 @@ export class Supervised {
   /** With no reader on its pipes a disowned process would die of SIGPIPE, so each gets a `cat`. */
   async #letGo(): Promise<void> {
     const { backend, guardian } = this.#supervision;
-    this.#surveyor?.stop();
+    this.#surveyor?.close();
     this.#launch.observer = { exited: nothing };
     guardian.spare(this.#launch.mark);
     if (this.#launch.leader) guardian.forgetSession(this.#launch.leader.pid);

@@ -80,5 +80,5 @@ export function createProcTable(): ProcessTable {
       },
     };
   };
-  return { name: 'proc', pauseMs: 1, scanner, leaders: roster.leaders };
+  return { name: 'proc', pauseMs: 1, incremental: true, scanner, leaders: roster.leaders };
 }

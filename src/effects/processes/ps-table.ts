@@ -64,4 +64,4 @@ function look(): Promise<Sighting> {
 }
 
 /** For systems without /proc. Every look lists every process. */
-export const psTable: ProcessTable = { name: 'ps', pauseMs: 10, scanner: () => ({ look }) };
+export const psTable: ProcessTable = { name: 'ps', pauseMs: 10, incremental: false, scanner: () => ({ look }) };

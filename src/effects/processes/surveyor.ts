@@ -1,6 +1,7 @@
 import type { SurveyTime } from '../../machines/commands.ts';
 import type { Backend } from '../backends/backend.ts';
-import type { ProcessRow, Sighting } from './table.ts';
+import { keepLooking } from './lookout.ts';
+import type { ProcessRow, ProcessTable, Sighting } from './table.ts';
 import type { Look, Tree } from './tree.ts';
 
 /** How often a look is repeated for a process in mid-`exec`, or a table that cannot be read. */
@@ -11,6 +12,7 @@ const LONGEST_PAUSE_MS = 1000;
 export class Surveyor {
   readonly #tree: Tree;
   readonly #pauseMs: number;
+  readonly #stopLooking: (() => void) | undefined;
   readonly #watchExit: Backend['watchExit'];
   readonly #report: (members: readonly ProcessRow[]) => void;
   #abandon: (() => void) | undefined;
@@ -18,7 +20,7 @@ export class Surveyor {
 
   constructor(
     tree: Tree,
-    pauseMs: number,
+    { pauseMs, incremental }: ProcessTable,
     watchExit: Backend['watchExit'],
     report: (members: readonly ProcessRow[]) => void,
   ) {
@@ -26,9 +28,15 @@ export class Surveyor {
     this.#pauseMs = pauseMs;
     this.#watchExit = watchExit;
     this.#report = report;
+    if (incremental) this.#stopLooking = keepLooking(() => this.#keepUp());
   }
 
-  stop(): void {
+  close(): void {
+    this.#stopLooking?.();
+    this.#stop();
+  }
+
+  #stop(): void {
     this.#abandon?.();
     this.#abandon = undefined;
     this.#backedOff = false;
@@ -40,9 +48,16 @@ export class Surveyor {
   }
 
   survey(when: SurveyTime): void {
-    this.stop();
+    this.#stop();
     if (when === 'now') this.#look(when, 0);
     else this.#wait(when, 0);
+  }
+
+  /** What a failed look misses, the next one reads. */
+  #keepUp(): void {
+    try {
+      this.#tree.absorb(this.#tree.scan() as Sighting);
+    } catch {}
   }
 
   #wait(when: SurveyTime, tries: number): void {
@@ -67,7 +82,7 @@ export class Surveyor {
     };
     const judge = (sighting: Sighting | undefined): void => {
       if (!current) return;
-      const look = sighting && this.#tree.absorb(sighting);
+      const look = sighting && this.#tree.look(sighting);
       const gaveUp = when === 'now' && tries >= MOST_RETRIES;
       if (gaveUp || (look && isTime(when, look))) this.#report(this.#tree.members);
       else this.#wait(when, tries + 1);

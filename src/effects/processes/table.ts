@@ -36,6 +36,8 @@ export interface ProcessTable {
   readonly name: 'proc' | 'ps';
   /** The shortest sensible pause between two looks. */
   readonly pauseMs: number;
+  /** A look is synchronous, and reads only what is new since the last. */
+  readonly incremental: boolean;
   scanner(): Scanner;
   /** The host's unreaped children, if the table can use that to skip the processes of other trees. */
   readonly leaders?: Set<number>;

@@ -16,6 +16,7 @@ export class Tree {
   readonly #traces: Traces;
   #members = new Map<number, ProcessRow>();
   #undecided: number[] = [];
+  #changed = false;
   /** The leader's pid names our group and session only for as long as something of ours pins it. */
   #pin: 'leader' | 'justReaped' | 'members' | 'none' = 'leader';
 
@@ -45,8 +46,16 @@ export class Tree {
     return this.#scanner.look([...this.#members.keys(), ...this.#undecided], this.#leader);
   }
 
+  /** Takes in a scan, and says how the tree differs from the last look. */
+  look(sighting: Sighting): Look {
+    this.absorb(sighting);
+    const changed = this.#changed;
+    this.#changed = false;
+    return { members: this.members, unsure: this.#undecided.length > 0, changed };
+  }
+
   /** Sorts out which of the processes in a scan are ours. */
-  absorb(sighting: Sighting): Look {
+  absorb(sighting: Sighting): void {
     const isKnown = (row: ProcessRow): boolean => this.#members.get(row.pid)?.born === row.born;
     const rows = sighting.rows.filter((row) => row.pid !== this.#leader || this.#pin === 'none' || isKnown(row));
     const trustSession =
@@ -61,29 +70,29 @@ export class Tree {
       else byParent.set(row.parent, [row]);
     }
     const members = new Map<number, ProcessRow>();
-    const claim = (roots: readonly ProcessRow[]): void => {
+    const undecided = new Map<number, ProcessRow>();
+    const claim = (roots: readonly ProcessRow[], into = members): void => {
       const pending = [...roots];
       for (let row = pending.pop(); row; row = pending.pop()) {
-        if (members.has(row.pid) || row.pid === process.pid || row.pid === this.#traces.bystander?.()) continue;
-        members.set(row.pid, row);
+        if (into.has(row.pid) || row.pid === process.pid || row.pid === this.#traces.bystander?.()) continue;
+        into.set(row.pid, row);
         pending.push(...(byParent.get(row.pid) ?? []));
       }
     };
 
     if (this.#pin === 'leader') claim(byParent.get(this.#leader) ?? []);
     claim(rows.filter((row) => isKnown(row) || (trustSession && this.inSession(row))));
-    this.#undecided = [];
     for (const row of rows) {
       const verdict = members.has(row.pid) ? false : sighting.carries(row, this.#traces);
       if (verdict) claim([row]);
-      else if (verdict === undefined) this.#undecided.push(row.pid);
+      else if (verdict === undefined) claim([row], undecided);
     }
+    this.#undecided = [...undecided.keys()];
 
     const found = [...members.values()];
-    const changed = members.size !== this.#members.size || !found.every(isKnown);
+    this.#changed ||= members.size !== this.#members.size || !found.every(isKnown);
     this.#members = members;
     if (this.#pin !== 'leader')
       this.#pin = trustSession && found.some((row) => this.inSession(row)) ? 'members' : 'none';
-    return { members: found, unsure: this.#undecided.length > 0, changed };
   }
 }
