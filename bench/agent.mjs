@@ -12,7 +12,7 @@ import { createTools } from '../dist/tools.js';
 import { scriptedProvider } from '../examples/scripted-provider.mjs';
 import { check, race, report, timed } from './measure.mjs';
 
-const CLI = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
+const CLI = fileURLToPath(new URL('../dist/cli.cjs', import.meta.url));
 const PRESSES = 20;
 
 /** util-linux's `script` gives the agent a real terminal. The agent says "Interrupted" once the whole tree is reaped. */

@@ -14,7 +14,7 @@ export default {
       () =>
         timed(() => node(...args));
     const commands = {
-      'turnscope run -c true': whole('dist/cli.js', 'run', '-c', 'true'),
+      'turnscope run -c true': whole('dist/cli.cjs', 'run', '-c', 'true'),
       'node -e 0': whole('-e', '0'),
     };
     report('The CLI, start to exit', 'a ratio above 0.63x', await race(commands, { blocks: 30 }));

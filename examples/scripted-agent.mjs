@@ -24,7 +24,7 @@ const provider = await scriptedProvider({
     ({ items }) => ({ text: `${parseInt(items.at(-1).result, 10)} entries` }),
   ],
 });
-const cli = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
+const cli = fileURLToPath(new URL('../dist/cli.cjs', import.meta.url));
 const flags = ['--model', 'openai-compatible/scripted', '--base-url', provider.url, '--profile', 'unrestricted'];
 const agent = spawn(process.execPath, [cli, 'agent', ...flags, '-p', 'Show me round'], { stdio: 'inherit' });
 [process.exitCode] = await once(agent, 'exit');

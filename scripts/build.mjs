@@ -1,38 +1,76 @@
-// Bundles the entry points into dist/. Hosts become chunks of their own, loaded on demand.
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+// Bundles the library and the CLI into dist/.
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
-import { inspectorAssets } from './inspector-assets.mjs';
+import { writeInspectorAssets } from './inspector-assets.mjs';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
-/** Every import of the library needs these, and one file loads faster than several packages. */
-const INLINED = ['xstate', 'immer', 'leven'];
+/** Every start needs these, or they are tiny, and one file loads faster than several packages. */
+const INLINED = ['xstate', 'immer', 'leven', 'commander', 'strip-ansi', 'ansi-regex'];
 
-rmSync('dist', { recursive: true, force: true });
-await build({
-  entryPoints: {
-    index: 'src/index.ts',
-    check: 'src/check.ts',
-    inspect: 'src/inspect.ts',
-    tools: 'src/tools.ts',
-    cli: 'src/cli/main.ts',
-  },
-  outdir: 'dist',
-  chunkNames: 'chunks/[name]-[hash]',
+const common = {
   bundle: true,
-  splitting: true,
-  format: 'esm',
   platform: 'node',
   target: 'node20',
   external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }).filter(
     (name) => !INLINED.includes(name),
   ),
   conditions: ['module'],
-
   loader: { '.sh': 'text' },
-  plugins: [inspectorAssets],
   logLevel: 'warning',
+};
+
+/** commander needs this only for subcommands that are programs of their own, and it takes Node 2.5 ms to load. */
+const withoutChildProcess = {
+  name: 'commander-without-child-process',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^node:child_process$/ }, ({ importer, path }) =>
+      importer.includes('/commander/') ? { path, namespace: 'empty' } : undefined,
+    );
+    plugin.onLoad({ filter: /./, namespace: 'empty' }, () => ({ contents: '' }));
+  },
+};
+
+const assetsBeside = {
+  name: 'inspector-assets-beside',
+  setup: (plugin) =>
+    plugin.onResolve({ filter: /^inspector:assets$/ }, () => ({ path: './inspector.json', external: true })),
+};
+
+rmSync('dist', { recursive: true, force: true });
+await writeInspectorAssets('dist/inspector.json');
+await build({
+  ...common,
+  entryPoints: ['src/index.ts', 'src/check.ts', 'src/inspect.ts', 'src/tools.ts'],
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  splitting: true,
+  alias: { 'inspector:assets': './dist/inspector.json' },
+  format: 'esm',
 });
-chmodSync('dist/cli.js', 0o755);
+
+// The CLI is one function in one script, which its launcher compiles through a cache. Hosts still start on demand.
+await build({
+  ...common,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/program.cjs',
+  format: 'cjs',
+  plugins: [withoutChildProcess, assetsBeside],
+  minifyWhitespace: true,
+  lineLimit: 120,
+  banner: { js: '(function (require, __filename, importModule) { "use strict";' },
+  footer: { js: '})' },
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': '__filename' },
+});
+const digest = createHash('sha256').update(readFileSync('dist/program.cjs')).digest('hex').slice(0, 16);
+await build({
+  ...common,
+  entryPoints: ['src/cli/launch.ts'],
+  outfile: 'dist/cli.cjs',
+  format: 'cjs',
+  define: { PROGRAM_DIGEST: JSON.stringify(digest) },
+});
 
 const notices = [...INLINED, 'preact', 'zod'].map((name) => {
   const file = readdirSync(`node_modules/${name}`).find((entry) => /^licen[cs]e/i.test(entry));

@@ -1,5 +1,5 @@
-// Makes the module `inspector:assets`. The charts are laid out here, so no host ever waits for elkjs.
-import { rmSync } from 'node:fs';
+// Makes the content of the module `inspector:assets`. The charts are laid out here, so no host ever waits for elkjs.
+import { rmSync, writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
@@ -19,13 +19,7 @@ async function bundleView() {
   return { script, style };
 }
 
-export const inspectorAssets = {
-  name: 'inspector-assets',
-  setup(plugin) {
-    plugin.onResolve({ filter: /^inspector:assets$/ }, () => ({ path: 'assets', namespace: 'inspector' }));
-    plugin.onLoad({ filter: /./, namespace: 'inspector' }, async () => {
-      const [charts, view] = await Promise.all([drawCharts(), bundleView()]);
-      return { contents: JSON.stringify({ charts, ...view }), loader: 'json' };
-    });
-  },
-};
+export async function writeInspectorAssets(path) {
+  const [charts, view] = await Promise.all([drawCharts(), bundleView()]);
+  writeFileSync(path, JSON.stringify({ charts, ...view }));
+}

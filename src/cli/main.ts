@@ -1,5 +1,3 @@
-#!/usr/bin/env node
-import { fileURLToPath } from 'node:url';
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { say } from '../hosts/render.ts';
@@ -33,20 +31,23 @@ program
   .addHelpText('after', '\nIt exits with 1 if an essential guarantee fails.\n\nExample:\n  turnscope doctor')
   .action(async () => {
     const { runDoctor } = await import('../hosts/doctor.ts');
-    process.exitCode = await runDoctor(fileURLToPath(import.meta.url));
+    process.exitCode = await runDoctor(__filename);
   });
 
 // A reader that has gone, as in `| head` or a closed terminal, wants no more output and no complaint.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
-  });
+// Node makes each stream on first use, at a cost that `run` usually avoids.
+for (const name of ['stdout', 'stderr'] as const) {
+  const open = Object.getOwnPropertyDescriptor(process, name)?.get as () => NodeJS.WriteStream;
+  let stream: NodeJS.WriteStream | undefined;
+  const get = (): NodeJS.WriteStream =>
+    (stream ??= open().on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
+    }));
+  Object.defineProperty(process, name, { get });
 }
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   if (!(error instanceof CommanderError)) say((error as Error).message);
   if (error instanceof HostError) process.exitCode = error.status;
   else process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_ERROR;
-}
+});

@@ -1,5 +1,4 @@
 import { closeSync, constants, mkdirSync, openSync, readdirSync, statSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import { type Channel, DescriptorChannel, MemoryChannel } from './channels.ts';
 import { errorCode, failure } from './errors.ts';
@@ -49,9 +48,12 @@ export class Files {
     this.#check('write', target, path);
     // Writing to /dev/null is always allowed, but that is no licence to remove it.
     if (target === '/dev/null') throw new Error('refusing to remove /dev/null');
-    await rm(target, { recursive: true }).catch((error: unknown) => {
-      throw failure(`cannot remove ${path}`, error);
-    });
+    await process
+      .getBuiltinModule('node:fs/promises')
+      .rm(target, { recursive: true })
+      .catch((error: unknown) => {
+        throw failure(`cannot remove ${path}`, error);
+      });
   }
 
   /** Gives undefined for a FIFO that has no reader yet. */

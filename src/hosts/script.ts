@@ -1,5 +1,4 @@
 import { readFileSync, statSync } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
 
 export interface Script {
@@ -37,7 +36,10 @@ export function requireBashEncoding({ name, bytes }: Script): void {
 export const inlineScript = (source: string): Script => ({ name: '-c', bytes: Buffer.from(source), path: undefined });
 
 export async function readScript(file: string): Promise<Script> {
-  if (file === '-') return { name: 'stdin', bytes: await buffer(process.stdin), path: undefined };
+  if (file === '-') {
+    const { buffer } = await import('node:stream/consumers');
+    return { name: 'stdin', bytes: await buffer(process.stdin), path: undefined };
+  }
   let script: Script;
   try {
     // A pipe, such as <(...), can be read only once.

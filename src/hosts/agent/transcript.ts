@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type ModelMessage, modelMessageSchema } from 'ai';
+import { userFolder } from '../folders.ts';
 import { say } from '../render.ts';
 import { HostError } from '../script.ts';
-import { userFolder } from '../terminal/folders.ts';
 import type { ToolResult } from '../tools/definitions.ts';
 
 const CUT_OFF = 'The host stopped before this call returned. It may have run in whole, in part or not at all.';

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { userFolder } from '../folders.ts';
 import { say } from '../render.ts';
-import { userFolder } from './folders.ts';
 
 const KEPT = 5000;
 

@@ -11,6 +11,7 @@ export const C = {
   F_SETFL: 4,
   F_DUPFD_CLOEXEC: 1030,
   F_SETPIPE_SZ: 1031,
+  SPLICE_F_NONBLOCK: 2,
   FIONREAD: 0x541b,
   AF_UNIX: 1,
   SOCK_STREAM: 1,
@@ -40,6 +41,7 @@ export interface Libc {
   socketpair(domain: number, type: number, protocol: number, fds: Int32Array): number;
   read(fd: number, into: Uint8Array, count: number): number;
   write(fd: number, from: Uint8Array, count: number): number;
+  splice(from: number, fromOffset: null, to: number, toOffset: null, count: number, flags: number): number;
   close(fd: number): number;
   fcntl(fd: number, command: number, type: 'int', value: number): number;
   ioctl(fd: number, request: number, type: 'void *', value: Pointer): number;
@@ -81,6 +83,7 @@ const PROTOTYPES = [
   'int socketpair(int, int, int, void *)',
   'long read(int, void *, size_t)',
   'long write(int, void *, size_t)',
+  'long splice(int, void *, int, void *, size_t, unsigned int)',
   'int close(int)',
   'int fcntl(int, int, ...)',
   'int ioctl(int, unsigned long, ...)',

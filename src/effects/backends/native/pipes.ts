@@ -14,11 +14,31 @@ const MOST_MISSES = 32;
 const shared = Buffer.allocUnsafeSlow(256 * 1024);
 const available = new Int32Array(1);
 
+/** Always empty between calls. */
+let relay: [number, number] | undefined;
+
+/**
+ * A pipe is locked while bytes are copied out of it, which stalls its writer. So a flood's pages are first moved,
+ * uncopied, to a pipe that nobody else uses.
+ */
+function readThroughRelay(libc: Libc, fd: number): number {
+  if (!relay) {
+    const fds = new Int32Array(2);
+    if (libc.pipe2(fds, C.O_CLOEXEC) !== 0) return libc.read(fd, shared, shared.length);
+    relay = [...fds] as [number, number];
+    libc.fcntl(relay[0], C.F_SETPIPE_SZ, 'int', shared.length);
+  }
+  const count = libc.splice(fd, null, relay[1], null, shared.length, C.SPLICE_F_NONBLOCK);
+  return count > 0 ? libc.read(relay[0], shared, count) : count;
+}
+
 export class PipeReader implements Reader {
   readonly #libc: Libc;
   readonly fd: number;
   #open = true;
   #enlarged = false;
+  /** For small reads, the relay's second call would cost more than it saves. */
+  #lastCount = 0;
   #poll: Poll | undefined;
   #onData: (chunk: Buffer) => void = () => {};
   #onEnd: (() => void) | undefined;
@@ -55,7 +75,12 @@ export class PipeReader implements Reader {
 
   /** Gives how many bytes it delivered: none when the pipe is empty or has ended. */
   #readOnce(): number {
-    const count = this.#open ? this.#libc.read(this.fd, shared, shared.length) : 0;
+    if (!this.#open) return 0;
+    const count =
+      this.#lastCount >= DEFAULT_PIPE_BYTES
+        ? readThroughRelay(this.#libc, this.fd)
+        : this.#libc.read(this.fd, shared, shared.length);
+    if (count > 0) this.#lastCount = count;
     if (count > 0) this.#onData(shared.subarray(0, count));
     else if (count === 0 || this.#libc.koffi.errno() !== C.EAGAIN) this.close();
     return Math.max(count, 0);
