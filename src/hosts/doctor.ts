@@ -114,7 +114,7 @@ const GUARANTEES: readonly Guarantee[] = [
     essential: false,
     async probe(shell) {
       const { stdout, error } = await shell.run('echo ok >/dev/stdout', PROBE);
-      return stdout === 'ok\n' ? undefined : (error ?? whyNotNative() ?? '/dev/stdout needs /proc');
+      return stdout === 'ok\n' ? undefined : (error ?? '/dev/stdout needs /proc');
     },
   },
   {

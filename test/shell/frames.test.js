@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { evalTurn } from '../../src/index.ts';
-import { onEachBackend } from '../support/shells.js';
+import { isLinux, onEachBackend } from '../support/shells.js';
 
 const io = { regime: 'capture' };
 
@@ -12,7 +12,7 @@ function recording(calls) {
   };
 }
 
-onEachBackend((open) => {
+onEachBackend((open, { table }) => {
   test('the outcome classifies the result', async () => {
     const shell = open();
     const run = (source, frame) => evalTurn(shell, source, { io, ...frame });
@@ -120,6 +120,16 @@ onEachBackend((open) => {
     expect((await shell.run('true', { stdin: 'x'.repeat(3e6) })).status).toBe(0);
     expect((await shell.run('a+() { cat; }; a+', { stdin: 'parsed twice' })).stdout).toBe('parsed twice');
     expect((await shell.run('[ -c /dev/stdin ] && ! { : </dev/tty; } 2>/dev/null')).status).toBe(0);
+  });
+
+  // Linux cannot open these on a socket, and without /proc there is no way to a pipe.
+  test.skipIf(isLinux && table === 'ps')('the streams can be opened by name', async () => {
+    const source = 'sleep 0.05; cat /dev/stdin >/dev/stdout; echo err | tee /dev/stderr';
+    expect(await open().run(source, { stdin: 'in\n' })).toMatchObject({ stdout: 'in\nerr\n', stderr: 'err\n' });
+    const merged = await open({ language: 'ral' }).run("sh -c 'echo 1 >/dev/stderr; echo 2 >/dev/stdout'", {
+      mergeStderr: true,
+    });
+    expect(merged.stdout).toBe('1\n2\n');
   });
 
   test('mergeStderr keeps the order of writes', async () => {

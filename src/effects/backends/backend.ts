@@ -84,6 +84,8 @@ export interface Backend {
   ownsTerminal(): boolean;
   /** Calls back when any process ends, ours or not. Gives undefined when it cannot watch that one. */
   watchExit(pid: number, onExit: () => void): (() => void) | undefined;
+  /** Releases what it keeps for one engine. */
+  close?(): Promise<void> | undefined;
 }
 
 export function killedBy(signalNumber: number): Exit {

@@ -83,5 +83,6 @@ export class Supervisor {
     await this.tidy();
     this.scratch.destroy();
     await this.#supervision.guardian.dismiss();
+    await this.backend.close?.();
   }
 }
