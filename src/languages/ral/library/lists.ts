@@ -111,7 +111,8 @@ export const lists: Definitions = {
     'Applies a function to each element, in order',
     function* ({ capture }, transform: Value, items: List) {
       const list = new ListBuilder();
-      for (const item of items) list.add(yield new Call(transform, [item], capture));
+      for (let index = 0; index < items.length; index++)
+        list.add(yield new Call(transform, [items[index] as Value], capture));
       return list.finish();
     },
   ),
@@ -120,7 +121,8 @@ export const lists: Definitions = {
     'Keeps the elements that pass a test',
     function* ({ capture }, test: Value, items: List) {
       const list = new ListBuilder();
-      for (const item of items) {
+      for (let index = 0; index < items.length; index++) {
+        const item = items[index] as Value;
         const passed: Value = yield new Call(test, [item], capture);
         if (typeof passed !== 'boolean') throw wrongKind('Bool from the test', passed);
         if (passed) list.add(item);

@@ -10,18 +10,20 @@ import { codePoints } from './values.ts';
 
 const SHORT = 4096;
 
-/** Short text is done at once, and long text in pieces. `boundary` keeps a piece from ending where context matters. */
-function piecewise(text: string, change: (piece: string) => string, boundary?: RegExp): string | Steps {
-  if (text.length < SHORT) return change(text);
-  return (function* (): Steps {
-    let changed = '';
-    for (const piece of piecesOf(text, boundary)) {
-      changed += change(piece);
-      yield;
-    }
-    return changed;
-  })();
+function* inPieces(text: string, change: (piece: string) => string, boundary?: RegExp): Steps {
+  let changed = '';
+  for (const piece of piecesOf(text, boundary)) {
+    changed += change(piece);
+    yield;
+  }
+  return changed;
 }
+
+/** Short text is done at once, and long text in pieces. `boundary` keeps a piece from ending where context matters. */
+const piecewise =
+  (change: (piece: string) => string, boundary?: RegExp) =>
+  (_: Site, text: string): string | Steps =>
+    text.length < SHORT ? change(text) : inPieces(text, change, boundary);
 
 function* cut(text: string, boundary: RegExp, split: (piece: string) => readonly string[]): Steps {
   const list = new ListBuilder();
@@ -52,6 +54,11 @@ function* advance(text: string, from: number, count: number): Steps<number> {
   return position;
 }
 
+function* afterPause(answer: ReturnType<SystemPort['regex']>): Steps {
+  const value: Value = yield 'value' in answer ? undefined : answer;
+  return 'value' in answer ? answer.value : value;
+}
+
 function regex(
   { fiber }: Site,
   operation: Parameters<SystemPort['regex']>[0]['operation'],
@@ -60,11 +67,7 @@ function regex(
   replacement = '',
 ): Value | Steps {
   const answer = fiber.context.run.system.regex({ operation, pattern, text, replacement });
-  if ('value' in answer && text.length < 256) return answer.value;
-  return (function* (): Steps {
-    const value: Value = yield 'value' in answer ? undefined : answer;
-    return 'value' in answer ? answer.value : value;
-  })();
+  return 'value' in answer && text.length < 256 ? answer.value : afterPause(answer);
 }
 
 function splitPath(path: string): { dir: string; base: string; stem: string; ext: string } {
@@ -80,9 +83,15 @@ function splitPath(path: string): { dir: string; base: string; stem: string; ext
 const TEXT = 'String → String';
 
 export const strings: Definitions = {
-  upper: define(TEXT, 'In upper case', (_, text: string) => piecewise(text, (piece) => piece.toUpperCase())),
-  lower: define(TEXT, 'In lower case', (_, text: string) =>
-    piecewise(text, (piece) => piece.toLowerCase(), /[^\p{L}]/gu),
+  upper: define(
+    TEXT,
+    'In upper case',
+    piecewise((piece) => piece.toUpperCase()),
+  ),
+  lower: define(
+    TEXT,
+    'In lower case',
+    piecewise((piece) => piece.toLowerCase(), /[^\p{L}]/gu),
   ),
   'shell-quote': define(
     TEXT,

@@ -1,5 +1,6 @@
 import type { Wait } from '../../port.ts';
 import type { Span } from '../syntax/source.ts';
+import { activate, applyUnevenly, checkArguments, Frame, isSteps, NO_SLOTS, perform } from './calls.ts';
 import {
   Builtin,
   CALL,
@@ -13,53 +14,17 @@ import {
   JUMP_UNLESS,
   type Pure,
   SET,
-  type Slots,
   type Steps,
   TAIL_UNIT,
 } from './code.ts';
 import type { Context } from './context.ts';
 import { hasten, preempt, sliceIsOver, wake } from './scheduler.ts';
-import { Applied, Cancelled, Exit, Failure, kindOf, type Unwind, type Value, wrongKind } from './values.ts';
+import { Applied, Cancelled, Exit, Failure, type Unwind, type Value, wrongKind } from './values.ts';
 
-const MOST_DEPTH = 100_000;
 /** Reading the clock costs as much as a dozen instructions. */
 const CALLS_PER_LOOK = 64;
-const NO_SLOTS: Slots = [];
-const NO_INSTRUCTIONS: readonly Instruction[] = [];
 
 export type Ending = { readonly value: Value; readonly unwind?: undefined } | { readonly unwind: Unwind };
-
-/** A block's activation, or a library function's if it has `steps`. */
-class Frame {
-  readonly parent: Frame | undefined;
-  readonly depth: number;
-  instructions = NO_INSTRUCTIONS;
-  next = 0;
-  slots: Slots;
-  capture: Capture;
-  givesUnit = false;
-  steps: Steps | undefined = undefined;
-  /** For a library function, the call. */
-  at: Span | undefined = undefined;
-
-  constructor(parent: Frame | undefined, depth: number, slots: Slots, capture: Capture) {
-    this.parent = parent;
-    this.depth = depth;
-    this.slots = slots;
-    this.capture = capture;
-  }
-}
-
-function* applyRest(first: Call, rest: readonly Value[]): Steps {
-  return yield new Call(yield first, rest, first.capture);
-}
-
-function* perform(call: Call): Steps {
-  return yield call;
-}
-
-const isSteps = (result: Value | Steps): result is Steps =>
-  typeof result === 'object' && result !== null && 'next' in result;
 
 /**
  * A trampoline. Its stack is a list of frames on the heap, so it can stop at any call to let the event
@@ -147,8 +112,8 @@ export class Fiber {
     if (done) {
       this.#top = frame.parent;
       this.#result = frame.givesUnit ? null : value;
-    } else if (value !== undefined && 'firm' in value) return this.#suspend(value.firm, undefined);
-    else if (value instanceof Call) this.#call(value.callee, value.args, value.capture, frame.at, frame, false);
+    } else if (value instanceof Call) this.#call(value.callee, value.args, value.capture, frame.at, frame, false);
+    else if (value !== undefined && 'firm' in value) return this.#suspend(value.firm, undefined);
     else if (this.context.stop.stopped) {
       value?.abandon?.();
       value?.promise.catch(() => {});
@@ -208,8 +173,8 @@ export class Fiber {
 
   /** Leaves either a new frame on top of `parent`, or `parent` on top and the result ready. */
   #call(
-    target: Value,
-    given: readonly Value[],
+    callee: Value,
+    args: readonly Value[],
     capture: Capture,
     at: Span | undefined,
     parent: Frame | undefined,
@@ -217,50 +182,24 @@ export class Fiber {
   ): void {
     if (this.context.stop.stopped) throw new Cancelled();
     this.#countdown--;
-    const partial = target instanceof Applied;
-    const callee = partial ? target.callee : target;
-    const args = partial ? [...target.args, ...given] : given;
-    const isClosure = callee instanceof Closure;
-    if (!isClosure && !(callee instanceof Builtin))
-      throw wrongKind(given.length > 0 ? 'a function' : 'a block', callee);
-    const arity = isClosure ? callee.code.params.length : callee.params.length;
-    const depth = parent?.depth ?? 0;
-
     let result: Value | Steps;
-    if (args.length < arity) result = args.length === 0 ? callee : new Applied(callee, args);
-    else if (args.length > arity) {
-      if (arity === 0) throw new Failure('this block takes no arguments');
-      result = applyRest(new Call(callee, args.slice(0, arity), capture), args.slice(arity));
-    } else if (isClosure) {
-      const { slotCount, instructions } = callee.code;
-      if (depth >= MOST_DEPTH)
-        throw new Failure(`calls are nested more than ${MOST_DEPTH} deep`, {
-          hint: 'a call that comes last in its block does not count',
-        });
-      let slots = callee.slots;
-      if (slotCount > 0) {
-        slots = new Array(slotCount);
-        slots[0] = callee.slots;
-        for (let index = 0; index < arity; index++) slots[index + 1] = args[index];
-      }
-      const frame = new Frame(parent, slotCount > 0 ? depth + 1 : depth, slots, capture);
-      frame.instructions = instructions;
-      frame.givesUnit = givesUnit;
-      this.#top = frame;
+    if (callee instanceof Closure && args.length === callee.code.params.length) {
+      this.#top = activate(callee, args, capture, parent);
+      this.#top.givesUnit = givesUnit;
       return;
-    } else {
-      for (let index = 0; index < arity; index++) {
-        const kind = callee.params[index];
-        if (kind && kindOf(args[index] as Value) !== kind)
-          throw wrongKind(`${kind} as argument ${index + 1} of ${callee.name}`, args[index] as Value);
-      }
+    }
+    if (callee instanceof Builtin && args.length === callee.params.length) {
+      checkArguments(callee, args);
       result = callee.run({ fiber: this, capture, at }, args[0] as never, args[1] as never, args[2] as never);
       // Host code may take far longer than an instruction.
       this.#countdown -= CALLS_PER_LOOK / 8;
-    }
+    } else if (callee instanceof Applied) {
+      this.#call(callee.callee, [...callee.args, ...args], capture, at, parent, givesUnit);
+      return;
+    } else result = applyUnevenly(callee, args, capture);
 
     if (isSteps(result)) {
-      const frame = new Frame(parent, depth, NO_SLOTS, capture);
+      const frame = new Frame(parent, parent?.depth ?? 0, NO_SLOTS, capture);
       frame.steps = result;
       frame.at = at;
       frame.givesUnit = givesUnit;

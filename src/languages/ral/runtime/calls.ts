@@ -1,0 +1,81 @@
+import type { Span } from '../syntax/source.ts';
+import { Builtin, Call, type Capture, Closure, type Instruction, type Slots, type Steps } from './code.ts';
+import { Applied, Failure, kindOf, type Value, wrongKind } from './values.ts';
+
+const MOST_DEPTH = 100_000;
+export const NO_SLOTS: Slots = [];
+const NO_INSTRUCTIONS: readonly Instruction[] = [];
+
+/** A block's activation, or a library function's if it has `steps`. */
+export class Frame {
+  readonly parent: Frame | undefined;
+  readonly depth: number;
+  instructions = NO_INSTRUCTIONS;
+  next = 0;
+  slots: Slots;
+  capture: Capture;
+  givesUnit = false;
+  steps: Steps | undefined = undefined;
+  /** For a library function, the call. */
+  at: Span | undefined = undefined;
+
+  constructor(parent: Frame | undefined, depth: number, slots: Slots, capture: Capture) {
+    this.parent = parent;
+    this.depth = depth;
+    this.slots = slots;
+    this.capture = capture;
+  }
+}
+
+function* applyRest(first: Call, rest: readonly Value[]): Steps {
+  return yield new Call(yield first, rest, first.capture);
+}
+
+export function* perform(call: Call): Steps {
+  return yield call;
+}
+
+export const isSteps = (result: Value | Steps): result is Steps =>
+  typeof result === 'object' && result !== null && 'next' in result;
+
+/** The frame for a block that has all its arguments. */
+export function activate(
+  { code, slots: outer }: Closure,
+  args: readonly Value[],
+  capture: Capture,
+  parent: Frame | undefined,
+): Frame {
+  const { slotCount } = code;
+  const depth = parent?.depth ?? 0;
+  if (depth >= MOST_DEPTH)
+    throw new Failure(`calls are nested more than ${MOST_DEPTH} deep`, {
+      hint: 'a call that comes last in its block does not count',
+    });
+  let slots = outer;
+  if (slotCount > 0) {
+    slots = new Array(slotCount);
+    slots[0] = outer;
+    for (let index = 0; index < args.length; index++) slots[index + 1] = args[index];
+  }
+  const frame = new Frame(parent, slotCount > 0 ? depth + 1 : depth, slots, capture);
+  frame.instructions = code.instructions;
+  return frame;
+}
+
+export function checkArguments({ name, params }: Builtin, args: readonly Value[]): void {
+  for (let index = 0; index < params.length; index++) {
+    const kind = params[index];
+    if (kind !== undefined && kindOf(args[index] as Value) !== kind)
+      throw wrongKind(`${kind} as argument ${index + 1} of ${name}`, args[index] as Value);
+  }
+}
+
+/** A call with fewer or more arguments than its callee takes. */
+export function applyUnevenly(callee: Value, args: readonly Value[], capture: Capture): Value | Steps {
+  if (!(callee instanceof Closure || callee instanceof Builtin))
+    throw wrongKind(args.length > 0 ? 'a function' : 'a block', callee);
+  const arity = (callee instanceof Closure ? callee.code : callee).params.length;
+  if (args.length < arity) return args.length === 0 ? callee : new Applied(callee, args);
+  if (arity === 0) throw new Failure('this block takes no arguments');
+  return applyRest(new Call(callee, args.slice(0, arity), capture), args.slice(arity));
+}
