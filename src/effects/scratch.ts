@@ -7,7 +7,7 @@ import {
   readFileSync,
   rmSync,
   unlinkSync,
-  writeFileSync,
+  writeSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, resolve } from 'node:path';
@@ -23,8 +23,10 @@ class ScratchFile {
     this.#fd = this.#use(() => openSync(path, 'w+', 0o600));
   }
 
-  append(content: string | Uint8Array): void {
-    this.#use((fd) => writeFileSync(fd, content));
+  overwrite(content: Uint8Array): void {
+    this.#use((fd) => {
+      for (let done = 0; done < content.length; ) done += writeSync(fd, content, done, content.length - done, done);
+    });
   }
 
   read(): Buffer {
@@ -86,7 +88,7 @@ export class Scratch {
   write(path: string, content: string | Uint8Array): void {
     const file = this.create(path);
     try {
-      file.append(content);
+      file.overwrite(Buffer.from(content));
     } catch (error) {
       this.remove(path);
       throw error;

@@ -195,7 +195,8 @@ export interface ScratchFiles {
 }
 
 export interface ScratchFile {
-  append(content: Uint8Array): void;
+  /** Writes from the start, and leaves whatever lies beyond. */
+  overwrite(content: Uint8Array): void;
   read(): Buffer;
   close(): void;
 }

@@ -38,17 +38,24 @@ export const newOwner = (id: Id): Owner => ({
 
 export const childrenOf = (owner: Owner): Id[] => [...owner.running, ...owner.outlived];
 
-/** The one recipe for the events that change what an owner holds. */
-export function keepBooks(owner: Owner, event: OwnerEvent | { type: string }): void {
+/** The one assigner for the events that change what an owner holds. */
+export function keepBooks({ context, event }: OwnerArgs): Partial<Owner> {
   const entry = event as OwnerEvent;
-  if (entry.type === 'cancel') owner.cause = entry.cause;
-  else if (entry.type === 'pierce') owner.shield = 'pierced';
-  else if (entry.type === 'task.childRequested') owner.running.push(entry.child);
-  else if (entry.type === 'childDrained') {
-    owner.running = without(owner.running, entry.child);
-    owner.outlived = without(owner.outlived, entry.child);
-    if (entry.outlived) owner.outlived.push(entry.child);
-    owner.unstoppable.push(...entry.unstoppable);
+  switch (entry.type) {
+    case 'cancel':
+      return { cause: entry.cause };
+    case 'pierce':
+      return { shield: 'pierced' };
+    case 'task.childRequested':
+      return { running: [...context.running, entry.child] };
+    case 'childDrained':
+      return {
+        running: without(context.running, entry.child),
+        outlived: [...without(context.outlived, entry.child), ...(entry.outlived ? [entry.child] : [])],
+        unstoppable: [...context.unstoppable, ...entry.unstoppable],
+      };
+    default:
+      return {};
   }
 }
 

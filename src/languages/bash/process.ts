@@ -20,6 +20,7 @@ import uncover from './uncover.sh?raw';
 const SCRIPTS = Object.entries({ prelude, save, trap, uncover }).map(
   ([name, text]) => [`${name}.sh`, text.replace(/^ *(?:#.*)?\n|^ +/gm, '')] as const,
 );
+const NEWLINE = Buffer.from('\n');
 const NOT_FOUND = 127;
 export const CANNOT_START = 126;
 
@@ -101,6 +102,8 @@ export class BashProcess {
     ];
     this.#system.scratch.write(`${this.#files}.state`, Buffer.from(script.join('\n'), 'latin1'));
     this.#source ??= this.#system.scratch.create(`${this.#files}.sh`);
+    // A file's first byte costs the most. The source will overwrite this one.
+    this.#source.overwrite(NEWLINE);
     this.state = state;
     // At a terminal, Ctrl-C is for the foreground program to handle, as in any shell.
     this.prepared.send(this.#terminal ? '\n' : 'i\n');
@@ -108,7 +111,7 @@ export class BashProcess {
 
   /** Hands the process to the task, and has it parse the source. */
   async check(source: Source, task: TaskPort, { extglob, english }: CheckMode): Promise<Checked> {
-    this.#source?.append(source.bytes);
+    this.#source?.overwrite(source.bytes);
     const wrapTrap = mayCallTrap(source.bytes.toString('latin1')) || mayCallTrap(this.state?.carried().code ?? '');
     // Sent first, so that bash parses while the machines take it over.
     this.prepared.send(`${extglob ? 'x' : ''}${english ? 'c' : ''}${wrapTrap ? 't' : ''}\n`);
@@ -156,7 +159,7 @@ export class BashProcess {
     const report = parseReport(content);
     if (!report && !this.intact) throw new Error('its temporary folder was removed');
     // bash says nothing when its writes fail, so see whether ours would.
-    if (!report) file.append(Buffer.alloc(8192));
+    if (!report) file.overwrite(Buffer.alloc(content.length + 8192));
     return report;
   }
 

@@ -144,7 +144,7 @@ function restoreFunctions(functions: string): string[] {
 function carry(baseline: Baseline, earlier: Carried, report: Report): Carried {
   const seen = parseVariables(report.variables);
   const variables = carriedVariables(baseline, earlier, seen, report.marked);
-  const enabled: string[] = report.options.match(/^\w+/gm) ?? [];
+  const enabled: string[] = report.options.match(/(?<=^|:)\w+/gm) ?? [];
   // An alias is of no use to the next turn unless it expands. At start-up, extdebug would call for a debugger.
   const options = [...enabled.filter((option) => option !== 'extdebug'), ...(report.aliases ? ['expand_aliases'] : [])];
   const posix = variables.get('POSIXLY_CORRECT');

@@ -1,6 +1,6 @@
 import { and, assertEvent, assign, not, setup } from 'xstate';
 import { type Id, without } from '../ids.ts';
-import { update } from '../update.ts';
+import { update } from './update.ts';
 
 export interface ToolCall {
   readonly id: string;

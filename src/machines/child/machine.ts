@@ -2,7 +2,6 @@ import { assign, not, setup } from 'xstate';
 import { type Output, type SurveyTime, tell } from '../commands.ts';
 import type { InternalEvent, Seen, Timer } from '../events.ts';
 import { isKind } from '../ids.ts';
-import { update } from '../update.ts';
 import {
   ABANDON_AFTER_MS,
   type ChildContext,
@@ -82,11 +81,7 @@ export const childMachine = setup({
   },
   actions: {
     record: assign(({ event }) => factsIn(event)),
-    markSent: assign(
-      update((context) => {
-        context.sent.push(politeSignal(context));
-      }),
-    ),
+    markSent: assign(({ context }) => ({ sent: [...context.sent, politeSignal(context)] })),
     markAbandoned: assign({ abandoned: true }),
 
     spawn: ({ context: { id } }): Output[] => [{ type: 'spawn', id }],

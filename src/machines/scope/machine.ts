@@ -2,7 +2,6 @@ import { assertEvent, assign, setup } from 'xstate';
 import { type Output, tell } from '../commands.ts';
 import type { InternalEvent, Seen } from '../events.ts';
 import { type Id, isKind, without } from '../ids.ts';
-import { update } from '../update.ts';
 import { type Cause, outranks } from './cause.ts';
 
 export interface ScopeContext {
@@ -65,27 +64,19 @@ export const scopeMachine = setup({
       context.children.length === 0 && (isKind(context.id, 'session') || isKind(context.id, 'exchange')),
   },
   actions: {
-    takePlace: assign(
-      update((context, event) => {
-        assertEvent(event, 'open');
-        context.parent = event.parent;
-        context.deadlineAt = event.deadlineAt;
-      }),
-    ),
-    takeCause: assign(
-      update((context, event) => {
-        assertEvent(event, 'cancel');
-        context.cause = event.cause;
-      }),
-    ),
-    takeDeadline: assign(
-      update((context, event) => {
-        assertEvent(event, 'setDeadline');
-        context.deadlineAt = event.deadlineAt;
-      }),
-    ),
+    takePlace: assign(({ event }) => {
+      assertEvent(event, 'open');
+      return { parent: event.parent, deadlineAt: event.deadlineAt };
+    }),
+    takeCause: assign(({ event }) => {
+      assertEvent(event, 'cancel');
+      return { cause: event.cause };
+    }),
+    takeDeadline: assign(({ event }) => {
+      assertEvent(event, 'setDeadline');
+      return { deadlineAt: event.deadlineAt };
+    }),
     markShielded: assign({ shielded: true }),
-    // A root may have thousands of children, and drafting such a list costs more than copying it.
     addChild: assign(({ context, event }) => {
       assertEvent(event, 'attach');
       return { children: [...context.children, event.scope] };

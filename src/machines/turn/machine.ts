@@ -12,7 +12,6 @@ import {
   ownerTransitions,
   takeShield,
 } from '../ownership.ts';
-import { update } from '../update.ts';
 
 export interface TurnContext extends Owner {
   shell: Id;
@@ -90,28 +89,20 @@ export const turnMachine = setup({
   },
   actions: {
     ...ownerActions,
-    keepBooks: assign(update(keepBooks)),
-    takeFrame: assign(
-      update((context, event) => {
-        assertEvent(event, 'turn.submitted');
-        context.shell = event.shell;
-        context.caller = event.parent !== null && isKind(event.parent, 'turn') ? event.parent : null;
-        context.hooks = event.hooks;
-        context.jobControl = event.jobControl ?? false;
-        context.timeoutMs = event.timeoutMs;
-        context.yieldAfterMs = event.yieldAfterMs;
-        context.workerLifetimeMs = event.workerLifetimeMs;
-      }),
-    ),
+    keepBooks: assign(keepBooks),
+    takeFrame: assign(({ event }) => {
+      assertEvent(event, 'turn.submitted');
+      const { shell, parent, hooks, jobControl = false, timeoutMs, yieldAfterMs, workerLifetimeMs } = event;
+      const caller = parent !== null && isKind(parent, 'turn') ? parent : null;
+      return { shell, caller, hooks, jobControl, timeoutMs, yieldAfterMs, workerLifetimeMs };
+    }),
     startClock: assign(({ context: { timeoutMs }, event }) => ({
       deadlineAt: timeoutMs === null ? null : event.at + timeoutMs,
     })),
-    trackNested: assign(
-      update((context, event) => {
-        if (event.type === 'turnQueued') context.nested.push(event.turn);
-        else if (event.type === 'turnEnded') context.nested = without(context.nested, event.turn);
-      }),
-    ),
+    trackNested: assign(({ context: { nested }, event }) => {
+      assertEvent(event, ['turnQueued', 'turnEnded']);
+      return { nested: event.type === 'turnQueued' ? [...nested, event.turn] : without(nested, event.turn) };
+    }),
     takeShield: assign(takeShield),
     markInstalled: assign({ installed: true }),
     markYieldDue: assign({ yieldDue: true }),

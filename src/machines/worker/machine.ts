@@ -12,7 +12,6 @@ import {
   ownerTransitions,
   takeShield,
 } from '../ownership.ts';
-import { update } from '../update.ts';
 
 export interface WorkerContext extends Owner {
   disowning: boolean;
@@ -36,14 +35,11 @@ export const workerMachine = setup({
   },
   actions: {
     ...ownerActions,
-    keepBooks: assign(update(keepBooks)),
-    takeChildren: assign(
-      update((context, event) => {
-        assertEvent(event, 'inherit');
-        context.running = event.running;
-        context.outlived = event.outlived;
-      }),
-    ),
+    keepBooks: assign(keepBooks),
+    takeChildren: assign(({ event }) => {
+      assertEvent(event, 'inherit');
+      return { running: event.running, outlived: event.outlived };
+    }),
     takeBirthCause: assign(({ event }) => ({ cause: event.type === 'worker.spawned' ? event.cause : null })),
     takeShield: assign(takeShield),
     markDisowning: assign({ disowning: true }),
