@@ -32,8 +32,11 @@ export function report(title, goal, samples, note = '') {
   console.log(`\n${title} (goal: ${goal})`);
   for (const [name, times] of Object.entries(samples)) {
     const [median, p99] = [0.5, 0.99].map((q) => quantile(times, q));
-    const figures = [median, p99].map((ms) => ms.toFixed(2).padStart(9));
-    console.log(`  ${name.padEnd(28)} median ${figures[0]} ms   p99 ${figures[1]} ms   ${(median / ours).toFixed(2)}x`);
+    const mean = times.reduce((sum, ms) => sum + ms) / times.length;
+    const figures = [median, mean, p99].map((ms) => ms.toFixed(2).padStart(9));
+    console.log(
+      `  ${name.padEnd(28)} median ${figures[0]} ms   mean ${figures[1]} ms   p99 ${figures[2]} ms   ${(median / ours).toFixed(2)}x`,
+    );
   }
   if (note) console.log(`  ${note}`);
 }

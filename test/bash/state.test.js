@@ -138,4 +138,21 @@ onEachBackend((open, { table }) => {
     expect(turn.diagnostics[0]).toMatchObject({ severity: 'error', line, sourceLine: source.split('\n')[line - 1] });
     expect((await shell.run('echo next')).stdout).toBe('next\n');
   });
+
+  test('in a rush of turns, a change after a steady run reaches the very next turn', async () => {
+    const shell = open();
+    const seen = [];
+    for (const change of ['x=1', 'cd /', 'umask 077', 'f() { :; }', 'shopt -s nullglob', 'unset x']) {
+      for (let count = 0; count < 8; count++) await shell.run(':');
+      await shell.run(change);
+      seen.push((await shell.run('echo "${x-}|${PWD%%/?*}|$(umask)|$(type -t f)|" /no*such')).stdout);
+    }
+    expect(seen.slice(2)).toEqual([
+      '1|/|0077|| /no*such\n',
+      '1|/|0077|function| /no*such\n',
+      '1|/|0077|function|\n',
+      '|/|0077|function|\n',
+    ]);
+    expect(seen.slice(0, 2).map((line) => line.split('|', 2).join('|'))).toEqual(['1|', '1|/']);
+  });
 });

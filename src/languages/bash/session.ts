@@ -139,7 +139,7 @@ class BashSession implements LanguageSession {
       throw new TurnError(1, again.diagnostics[0]?.message ?? 'cancelled');
     }
     bash.release(task);
-    if (task.foreground) this.#standby.turnStarted(task);
+    this.#standby.turnStarted(task, state);
     const { status, signal } = (await bash.ended()) ?? { status: 1, signal: null };
     const result = status === 0 ? ({ type: 'ok', value: null } as const) : ({ type: 'exit', status } as const);
     return { result, signal, install: () => this.#install(bash, state, task) };

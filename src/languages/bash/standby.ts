@@ -1,9 +1,14 @@
 import type { SystemPort, TaskPort } from '../port.ts';
 import { BashProcess } from './process.ts';
-import type { Baseline, BashState } from './state.ts';
+import { type Baseline, type BashState, isSameState } from './state.ts';
 
 /** A turn that comes this soon after the last leaves no time to start a bash between them. */
 const BACK_TO_BACK_MS = 2;
+/** Once this many turns in a row have changed nothing, the running one is expected not to. A wrong guess wastes a bash. */
+const STEADY_TURNS = 4;
+
+const suits = (process: BashProcess, task: TaskPort, state: BashState): boolean =>
+  task.accepts(process.prepared) && isSameState(process.state ?? state, state) && process.intact;
 
 /** The next turn's bash, started while nobody is waiting for it. */
 export class Standby {
@@ -12,6 +17,8 @@ export class Standby {
   #process: BashProcess | undefined;
   #lastEndAt = -Infinity;
   #backToBack = false;
+  #lastState: BashState | undefined;
+  #steadyTurns = 0;
   #closed = false;
 
   constructor(system: SystemPort, baseline: Baseline) {
@@ -25,16 +32,17 @@ export class Standby {
 
   /** The waiting bash, if it suits this task and state. */
   take(task: TaskPort, state: BashState): BashProcess | undefined {
-    const process = this.#process;
-    this.#backToBack = performance.now() - this.#lastEndAt < BACK_TO_BACK_MS;
-    if (!process || !task.accepts(process.prepared) || (process.state ?? state) !== state || !process.intact) return;
-    this.#process = undefined;
-    return process;
+    const taken = this.#process && suits(this.#process, task, state) ? this.#process : undefined;
+    if (taken) this.#process = undefined;
+    if (taken?.state) taken.state = state;
+    if (task.foreground) this.#backToBack = performance.now() - this.#lastEndAt < BACK_TO_BACK_MS;
+    if (!this.#system.forksToSpawn) this.#overlap(task, state);
+    return taken;
   }
 
-  /** In a rush of turns, the next bash starts up beside the one that is running. */
-  turnStarted(task: TaskPort): void {
-    if (this.#backToBack) this.#replenish(task, undefined);
+  /** A fork holds up the host for so long that the turn had better be running by then. */
+  turnStarted(task: TaskPort, state: BashState): void {
+    this.#overlap(task, state);
   }
 
   /** Waits for the caller to have its result, and for `idleState` to say that no turn has followed. */
@@ -42,7 +50,7 @@ export class Standby {
     this.#lastEndAt = performance.now();
     setImmediate(() => {
       const state = idleState();
-      if (state) this.#replenish(task, state);
+      if (state) this.#replenish(task, state, true);
     });
   }
 
@@ -51,17 +59,27 @@ export class Standby {
     await this.#process?.dismiss();
   }
 
-  #replenish(task: TaskPort, state: BashState | undefined): void {
+  /** In a rush of turns, the next bash starts up beside the present one. */
+  #overlap(task: TaskPort, state: BashState): void {
+    if (!this.#backToBack || !task.foreground) return;
+    this.#backToBack = false;
+    this.#lastEndAt = -Infinity;
+    this.#steadyTurns = this.#lastState && isSameState(this.#lastState, state) ? this.#steadyTurns + 1 : 0;
+    this.#lastState = state;
+    this.#replenish(task, state, this.#steadyTurns >= STEADY_TURNS);
+  }
+
+  #replenish(task: TaskPort, state: BashState, load: boolean): void {
     if (this.#closed || task.terminal) return;
     const old = this.#process;
-    if (old && !(task.accepts(old.prepared) && (old.state === undefined || old.state === state) && old.intact)) {
+    if (old && !suits(old, task, state)) {
       this.#process = undefined;
       void old.dismiss();
     }
     try {
       this.#process ??= new BashProcess(this.#system, this.#baseline, task);
       this.#process.prepared.startAhead();
-      if (state && !this.#process.state) this.#process.restore(state);
+      if (load && !this.#process.state) this.#process.restore(state);
     } catch {
       // The turn that needs a bash meets the same failure, and reports it.
     }

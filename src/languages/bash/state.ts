@@ -60,6 +60,12 @@ interface Carried {
   readonly code: string;
 }
 
+export function isSameState(one: BashState, other: BashState): boolean {
+  if (one === other) return true;
+  const [a, b] = [one.carried(), other.carried()];
+  return one.cwd === other.cwd && a.restore === b.restore && a.finale === b.finale;
+}
+
 /** After `builtin`, an array's value would be a syntax error. So this runs before any function exists. */
 const declare = (name: string, { flags, assignment }: Variable): string =>
   `declare -${flags || '-'} ${name}${assignment}`;
