@@ -30,6 +30,12 @@ export default {
   allexport: 'set -a; trap : USR1; x=1; env | grep -c turnscope_',
   noexec: 'echo a; set -n; echo b',
   'POSIX mode': 'set -o posix; f() { echo f; }; f; exit 3',
+  'traps in POSIX mode':
+    "set -o posix; trap; trap -p EXIT INT; trap -p | head -4; trap 'echo bye $?' EXIT; trap : INT; trap; trap - INT; trap; exit 3",
+  'ERR and RETURN in POSIX mode':
+    "set -o posix; trap 'echo err' ERR; f() { trap 'echo ret' RETURN; }; f; false; trap x NOPE; echo $?",
+  'its own SIGINT in POSIX mode': "set -o posix; trap 'echo bye' EXIT; kill -INT $$; echo no",
+  'the trap builtin by name': "set -o posix; command trap 'echo one' USR1; builtin trap 'echo bye' EXIT; kill -USR1 $$",
   'a file size limit': 'ulimit -f 0; exit 4',
   'closed streams': 'trap "exit 5" EXIT; exec >&- 2>&-',
   'functions named like builtins':

@@ -34,6 +34,11 @@ const CARRIED = {
     'cd; echo $x',
     'mine\n1\n',
   ],
+  'a change beside an EXIT trap in POSIX mode': [
+    "set -o posix; trap 'y=2' EXIT; x=1; cd /",
+    'echo $x $y $PWD',
+    '1 2 /\n',
+  ],
   'a function that sets a trap': ["f() { trap 'echo bye' EXIT; }", 'f; trap', "trap -- 'echo bye' EXIT\nbye\n"],
   aliases: [`alias hi='echo "it'\\''s"' ls='echo no'`, 'hi; ls', "it's\nno\n"],
   'shopt options': [
@@ -137,6 +142,15 @@ onEachBackend((open, { table }) => {
     });
     expect(turn.diagnostics[0]).toMatchObject({ severity: 'error', line, sourceLine: source.split('\n')[line - 1] });
     expect((await shell.run('echo next')).stdout).toBe('next\n');
+  });
+
+  test('a turn that takes the EXIT trap from us says that its state is lost', async () => {
+    const shell = open();
+    expect((await shell.run('x=1; builtin trap : USR1')).diagnostics).toEqual([]);
+    expect((await shell.run('x=2; builtin trap : EXIT')).diagnostics).toMatchObject([
+      { severity: 'warning', message: expect.stringContaining('replaced the EXIT hook') },
+    ]);
+    expect((await shell.run('echo $x')).stdout).toBe('1\n');
   });
 
   test('in a rush of turns, a change after a steady run reaches the very next turn', async () => {

@@ -13,7 +13,7 @@ const silently = (commands: string, assignment = ''): string =>
  */
 export function defineHooks(directory: string, files: string): string {
   const save = `\\builtin . ${quote(`${directory}/save.sh`)} >>${quote(`${files}.report`)}`;
-  const die = '\\builtin trap - INT; \\builtin kill -INT $$;';
+  const die = '\\builtin enable trap; \\builtin trap - INT; \\builtin kill -INT $$;';
   const hooks = {
     on_exit: silently(`{ ${save} || \\builtin :; }`),
     // The script's own EXIT trap may call `exit`, so a subshell saves first, and passes $? on.
@@ -28,8 +28,19 @@ export function defineHooks(directory: string, files: string): string {
     .join('\n');
 }
 
+const BRINGS_IN_CODE = /\b(?:source|eval)\b|(?:^|[\s;&|({`])\.[ \t]+\S/;
+const NAMES_THE_BUILTIN = /\b(?:builtin|command)\s+(?:-\S+\s+)*["']?trap\b/;
+const ENTERS_POSIX_MODE = /-\w*o\s+posix\b|POSIXLY_CORRECT/;
+
 /**
- * The wrapper shows in `declare -F`, so it is defined only for code that names `trap` or can bring
- * in other code.
+ * What keeps a script's traps apart from ours. The wrapper shows in `declare -F`, so it is only for code that may
+ * call `trap`. POSIX mode prefers the builtin to a function, so there the builtin is disabled too, unless the code may
+ * ask for it by name. The wrapper can then be `bypassed`.
  */
-export const mayCallTrap = (code: string): boolean => /\b(?:trap|source|eval)\b|(?:^|[\s;&|({`])\.[ \t]+\S/.test(code);
+export function trapDefence(code: string): 'none' | 'wrapper' | 'wrapperAlone' | 'bypassed' {
+  const isOpen = BRINGS_IN_CODE.test(code);
+  if (!isOpen && !/\btrap\b/.test(code)) return 'none';
+  if (NAMES_THE_BUILTIN.test(code)) return 'bypassed';
+  if (!ENTERS_POSIX_MODE.test(code)) return 'wrapper';
+  return isOpen || code.includes('extdebug') ? 'bypassed' : 'wrapperAlone';
+}

@@ -59,11 +59,12 @@ __turnscope_wait
 \builtin trap -- "$__turnscope_on_exit" EXIT
 \builtin trap -- "$__turnscope_on_int" INT
 
-# Flag: t to define the `trap` wrapper. The tidying overlaps with the host's reading of the reply.
+# Flags: t to define the `trap` wrapper, d to disable the builtin as well. The tidying overlaps with the host's reading of the reply.
 __turnscope_wait
 __turnscope_check 2>&3
 if [[ $__turnscope_flags == *t* ]]; then
   \builtin . "${__turnscope_files%/*}/trap.sh"
+  [[ $__turnscope_flags != *d* ]] || \builtin eval "${__turnscope_disable=\\builtin enable -n trap;}"
 else
   \builtin unset -v __turnscope_on_exit __turnscope_on_int __turnscope_after_int __turnscope_before_exit
 fi

@@ -7,7 +7,7 @@ import {
   type TaskPort,
   TurnError,
 } from '../port.ts';
-import { defineHooks, mayCallTrap } from './hooks.ts';
+import { defineHooks, trapDefence } from './hooks.ts';
 import prelude from './prelude.sh?raw';
 import { quote, toBytes } from './quote.ts';
 import { parseReport, type Report } from './report.ts';
@@ -21,6 +21,7 @@ const SCRIPTS = Object.entries({ prelude, save, trap, uncover }).map(
   ([name, text]) => [`${name}.sh`, text.replace(/^ *(?:#.*)?\n|^ +/gm, '')] as const,
 );
 const NEWLINE = Buffer.from('\n');
+const DEFENCE_FLAGS = { none: '', wrapper: 't', wrapperAlone: 'td', bypassed: 't' };
 const NOT_FOUND = 127;
 export const CANNOT_START = 126;
 
@@ -46,6 +47,7 @@ export class BashProcess {
   readonly #directory: string;
   readonly #files: string;
   readonly #terminal: boolean;
+  #mayLoseHook = false;
   #child: RunningChild | undefined;
   #source: ScratchFile | undefined;
   readonly #report: ScratchFile;
@@ -112,11 +114,15 @@ export class BashProcess {
   /** Hands the process to the task, and has it parse the source. */
   async check(source: Source, task: TaskPort, { extglob, english }: CheckMode): Promise<Checked> {
     this.#source?.overwrite(source.bytes);
-    const wrapTrap = mayCallTrap(source.bytes.toString('latin1')) || mayCallTrap(this.state?.carried().code ?? '');
+    const { code, finale } = (this.state as BashState).carried();
+    const allCode = `${code}\n${finale}\n${source.bytes.toString('latin1')}`;
+    const defence = trapDefence(allCode);
+    // After `exec` no report is due, and that is the likelier reason for a missing one.
+    this.#mayLoseHook = defence === 'bypassed' || (defence !== 'none' && !/\bexec\b/.test(allCode));
     // Sent first, so that bash parses while the machines take it over.
-    this.prepared.send(`${extglob ? 'x' : ''}${english ? 'c' : ''}${wrapTrap ? 't' : ''}\n`);
+    this.prepared.send(`${extglob ? 'x' : ''}${english ? 'c' : ''}${DEFENCE_FLAGS[defence]}\n`);
     this.#child = task.start(this.prepared);
-    if (wrapTrap) task.onCancel(() => this.#system.scratch.remove(`${this.#files}.state`));
+    if (defence !== 'none') task.onCancel(() => this.#system.scratch.remove(`${this.#files}.state`));
     task.onEnd(() => this.#removeFiles());
     this.#source?.close();
     if (!task.foreground) this.#report.close();
@@ -153,13 +159,15 @@ export class BashProcess {
   }
 
   /** Undefined when bash could not report, as after SIGKILL or `exec`. Throws when its report was lost. */
-  readReport(): Report | undefined {
+  readReport(endedByItself: boolean): Report | undefined {
     const file = this.#report;
     const content = file.read();
     const report = parseReport(content);
     if (!report && !this.intact) throw new Error('its temporary folder was removed');
     // bash says nothing when its writes fail, so see whether ours would.
     if (!report) file.overwrite(Buffer.alloc(content.length + 8192));
+    if (!report && this.#mayLoseHook && endedByItself)
+      throw new Error("bash's own `trap` builtin replaced the EXIT hook that saves it, or the script ended in `exec`");
     return report;
   }
 

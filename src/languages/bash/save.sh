@@ -2,6 +2,7 @@
 {
 \unset -f builtin
 \builtin set +eux
+\builtin enable trap
 \builtin trap - DEBUG ERR RETURN
 # A child that is signalled just after its fork still has our hook, and must not write into our report.
 ((${__turnscope_saver:-${BASHPID:-$$}} == $$)) || \builtin return 0

@@ -17,13 +17,19 @@ trap() {
     done
     [[ $- != *a* ]] || __turnscope_export=-a
     \builtin set +a
+    \builtin enable trap
     \builtin export -n __turnscope_xtrace
 
     if [[ $# == 0 || $1 == -[lpP]* || ($# == 1 && $1 == --) ]]; then
       __turnscope_text=$(\builtin trap "$@" && \builtin printf .) || __turnscope_status=$?
       __turnscope_text=${__turnscope_text%.}
-      __turnscope_text=${__turnscope_text/"trap -- '${__turnscope_on_exit//\'/$__turnscope_quote}' EXIT$__turnscope_newline"/}
-      __turnscope_text=${__turnscope_text/"trap -- '$__turnscope_on_int' SIGINT$__turnscope_newline"/}
+      # In POSIX mode, -p also lists a signal that has no trap.
+      __turnscope_top=
+      [[ ! -o posix || ${1-} != -p || $(\builtin trap -p) != *'trap -- - '* ]] || __turnscope_top="trap -- - @$__turnscope_newline"
+      __turnscope_text=${__turnscope_text/"trap -- '${__turnscope_on_exit//\'/$__turnscope_quote}' EXIT$__turnscope_newline"/${__turnscope_top/@/EXIT}}
+      for __turnscope_signal in SIGINT INT; do
+        __turnscope_text=${__turnscope_text/"trap -- '$__turnscope_on_int' $__turnscope_signal$__turnscope_newline"/${__turnscope_top/@/INT}}
+      done
       for __turnscope_action in "$__turnscope_before_exit" "$__turnscope_newline$__turnscope_newline$__turnscope_on_exit" "$__turnscope_after_int"; do
         __turnscope_text=${__turnscope_text/"${__turnscope_action//\'/$__turnscope_quote}"/}
       done
@@ -114,6 +120,7 @@ trap() {
       [[ $__turnscope_top != "${BASH_SOURCE[0]}"* ]] ||
         __turnscope_action=${__turnscope_action//"$__turnscope_top"/"${BASH_SOURCE[1]-$0}: line ${BASH_LINENO[0]}"}
     fi
+    __turnscope_leave+=${__turnscope_disable-}
     __turnscope_top=
     [[ $- != *T* ]] || __turnscope_top=$(\builtin trap -p RETURN)
     if [[ $__turnscope_leave$__turnscope_top ]] || ((__turnscope_xtrace)); then
