@@ -67,6 +67,8 @@ export function openShell(languages: Readonly<Record<string, Language>>, options
   const language = languages[options.language ?? (names[0] as string)] as Language;
   const temporary = options.profile === 'workspace' ? engine.supervisor.scratch.makeTemporaryFolder() : undefined;
   if (temporary) {
+    // The guardian is what removes the folder if the host is killed.
+    void engine.supervisor.guarded();
     env.TMPDIR = temporary;
     for (const name of CACHE_VARIABLES) env[name] = `${temporary}/${name.toLowerCase()}`;
   }

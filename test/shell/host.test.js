@@ -1,8 +1,9 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, readdirSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { host, LIBRARY } from '../support/hosts.js';
 import { isAlive, isLinux, open, pidsIn, SETUPS, started, tempDir } from '../support/shells.js';
+import { hasSandbox } from '../support/tools.js';
 
 const succeeds = (...command) => spawnSync(command[0], command.slice(1)).status === 0;
 const isRoot = process.getuid() === 0;
@@ -55,6 +56,18 @@ describe.each(SETUPS)('$name', ({ backend, table }) => {
     await expect.poll(() => pids.map(isAlive)).toEqual([false, false, false]);
     await expect.poll(() => readdirSync(TMPDIR)).toEqual([]);
     expect(isAlive(kept)).toBe(true);
+  });
+
+  test.runIf(hasSandbox)('a killed host leaves no folder of a shell that never ran a turn', async () => {
+    const TMPDIR = tempDir();
+    const running = start(`${shell({ profile: 'workspace' })} console.log('ready'); setInterval(() => {}, 1000);`, {
+      env: { TMPDIR },
+    });
+    await running.until('ready');
+    const children = () => execFileSync('ps', ['-o', 'args=', '--ppid', running.child.pid], { encoding: 'utf8' });
+    await expect.poll(children).toContain('turnscope-guardian');
+    running.child.kill('SIGKILL');
+    await expect.poll(() => readdirSync(TMPDIR)).toEqual([]);
   });
 
   test.runIf(isLinux)('close leaves no child, zombie or descriptor', async () => {
