@@ -11,6 +11,7 @@ import { execa } from 'execa';
 import { createTools } from '../dist/tools.js';
 import { scriptedProvider } from '../examples/scripted-provider.mjs';
 import { check, race, report, timed } from './measure.mjs';
+import { peers } from './peers.mjs';
 
 const CLI = fileURLToPath(new URL('../dist/cli.cjs', import.meta.url));
 const PRESSES = 20;
@@ -57,25 +58,36 @@ async function escapeKey() {
 }
 
 async function toolCalls() {
-  const tools = createTools({ profile: 'unrestricted' });
-  const client = new Client({ name: 'bench', version: '1' });
-  const args = [CLI, 'mcp', '--profile', 'unrestricted'];
-  await client.connect(new StdioClientTransport({ command: process.execPath, args }));
-  const input = { command: 'echo hi' };
-  const sample = (call) => () => timed(async () => check((await call()).startsWith('hi'), 'hi'));
-  const contenders = {
-    'turnscope/tools': sample(async () => (await tools.call('shell', input)).text),
-    'turnscope mcp, round trip': sample(
-      async () => (await client.callTool({ name: 'shell', arguments: input })).content[0].text,
-    ),
-    execa: sample(async () => (await execa('bash', ['-c', input.command])).stdout),
+  const toolsets = {
+    'turnscope/tools': createTools({ profile: 'unrestricted' }),
+    'the same, portable': createTools({ profile: 'unrestricted', backend: 'portable' }),
+    'the same, ral': createTools({ profile: 'unrestricted', language: 'ral' }),
+    'the same, in the sandbox': createTools(),
   };
+  const clients = {};
+  for (const [name, ...flags] of [['turnscope mcp, round trip'], ['the same in ral', '--lang', 'ral']]) {
+    clients[name] = new Client({ name: 'bench', version: '1' });
+    const args = [CLI, 'mcp', '--profile', 'unrestricted', ...flags];
+    await clients[name].connect(new StdioClientTransport({ command: process.execPath, args }));
+  }
+  let serial = 0;
+  const sample = (call) => () =>
+    timed(async () => check(parseInt(await call({ command: `echo ${++serial}` }), 10) === serial, 'a tool call'));
+  const each = (group, call) => Object.entries(group).map(([name, one]) => [name, sample((input) => call(one, input))]);
+  const contenders = Object.fromEntries([
+    ...each(toolsets, async (tools, input) => (await tools.call('shell', input)).text),
+    ...each(
+      clients,
+      async (client, input) => (await client.callTool({ name: 'shell', arguments: input })).content[0].text,
+    ),
+    ...each(peers, async (peer, { command }) => (await peer(command)).stdout),
+  ]);
   report(
     'A small tool call, 20 ms apart',
-    '2x execa',
-    await race(contenders, { blocks: 10, blockSize: 20, pauseMs: 20 }),
+    '2x every peer',
+    await race(contenders, { blocks: 6, blockSize: 20, pauseMs: 20 }),
   );
-  await Promise.all([tools.close(), client.close()]);
+  await Promise.all(Object.values({ ...toolsets, ...clients }).map((one) => one.close()));
 }
 
 export default { 'agent-escape': escapeKey, 'tool-calls': toolCalls };

@@ -58,39 +58,44 @@ export default {
     }),
 
   async flood() {
-    const shell = createShell();
+    const [shell, portable] = [createShell(), createShell({ backend: 'portable' })];
     const rssBefore = process.memoryUsage.rss();
     await shell.run('yes | head -c 1G');
     const growthMiB = Math.round((process.resourceUsage().maxRSS * 1024 - rssBefore) / MIB);
     console.log(`\nCapturing 1 GiB grew the host by ${growthMiB} MiB (goal: under 100 MiB)`);
     for (const source of ['yes | head -c 1G', 'head -c 1G /dev/zero', 'dd if=/dev/zero bs=1M count=1024 status=none']) {
-      const turnscope = () => timed(async () => check((await shell.run(source)).omittedBytes === 1008 * MIB, source));
+      const through = (runner) => () =>
+        timed(async () => check((await runner.run(source)).omittedBytes === 1008 * MIB, source));
       const drain = () =>
         timed(async () => {
           const child = spawn('bash', ['-c', source], { stdio: ['ignore', 'pipe', 'ignore'] });
           child.stdout.resume();
           await once(child, 'close');
         });
-      // execa cannot hold 1 GiB, so it streams, as its docs advise for big output.
+      // execa streams, as its docs advise for big output.
       const streamed = () =>
         timed(() => {
           const child = execa('bash', ['-c', source], { buffer: false });
           child.stdout.resume();
           return child;
         });
+      // Or it keeps everything, which is what a caller does who wants the head and the tail.
+      const buffered = () => timed(() => execa('bash', ['-c', source], { encoding: 'buffer', maxBuffer: 2 ** 31 }));
       const producer = () => timed(() => once(spawn('bash', ['-c', source], { stdio: 'ignore' }), 'close'));
       const samples = await race(
         {
-          turnscope,
+          turnscope: through(shell),
+          'turnscope, portable': through(portable),
           'child_process, discarding': drain,
           'execa, discarding': streamed,
+          'execa, buffered': buffered,
           'no reader (/dev/null)': producer,
         },
-        { blocks: 3 },
+        { blocks: 5 },
       );
       report(`1 GiB from \`${source}\``, '2x child_process, 10x execa', samples);
     }
-    await shell.close();
+    await Promise.all([shell.close(), portable.close()]);
   },
 
   async journal() {

@@ -28,12 +28,13 @@ const BUSY = {
 
 export default {
   async 'ral-program'() {
-    const shell = createShell({ language: 'ral' });
+    const [shell, portable] = [undefined, 'portable'].map((backend) => createShell({ language: 'ral', backend }));
     let serial = 0;
     const sampler = (run) => () =>
       timed(async () => check(Number(await run(String(++serial))) === serial, 'one program'));
     const contenders = {
       turnscope: sampler(async (n) => (await shell.run(`^echo ${n}`)).stdout),
+      'turnscope, portable': sampler(async (n) => (await portable.run(`^echo ${n}`)).stdout),
       execa: sampler(async (n) => (await execa('echo', [n])).stdout),
     };
     report(
@@ -42,7 +43,7 @@ export default {
       await race(contenders, { blocks: 8, blockSize: 25, pauseMs: 20 }),
     );
     report('The same back to back', '2x execa', await race(contenders, { blocks: 8, blockSize: 100 }));
-    await shell.close();
+    await Promise.all([shell.close(), portable.close()]);
   },
 
   async 'ral-compute'() {

@@ -15,6 +15,13 @@ export default {
         timed(() => node(...args));
     const commands = {
       'turnscope run -c true': whole('dist/cli.cjs', 'run', '-c', 'true'),
+      'the same in ral': whole('dist/cli.cjs', 'run', '--lang', 'ral', '-c', '^true'),
+      'a script that uses execa': whole(
+        '--input-type=module',
+        '-e',
+        "import { execa } from 'execa'; await execa('bash', ['-c', 'true'])",
+      ),
+      'a script that uses zx': whole('--input-type=module', '-e', "import { $ } from 'zx'; await $`true`"),
       'node -e 0': whole('-e', '0'),
     };
     report('The CLI, start to exit', 'a ratio above 0.63x', await race(commands, { blocks: 30 }));

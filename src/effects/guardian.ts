@@ -3,7 +3,7 @@ import script from './guardian.sh?raw';
 import { inheritedMarks, MARKS_VARIABLE } from './processes/marks.ts';
 import { SYSTEM_PATH } from './processes/ps-table.ts';
 
-export interface GuardianSettings {
+interface GuardianSettings {
   readonly engineMark: string;
   readonly scratchPrefix: string;
   readonly table: string;

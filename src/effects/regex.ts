@@ -1,14 +1,14 @@
 import type { Wait } from './channels.ts';
 import { errorCode } from './errors.ts';
 
-export interface RegexJob {
+interface RegexJob {
   readonly operation: 'match' | 'split' | 'replace' | 'replaceAll';
   readonly pattern: string;
   readonly text: string;
   readonly replacement: string;
 }
 
-export type RegexResult = boolean | string | string[];
+type RegexResult = boolean | string | string[];
 
 const CHEAP_STEPS = 5e6;
 const LONGEST_INLINE_MS = 3;

@@ -2,7 +2,7 @@ import { type EngineEvent, type EngineState, replay } from '../check.ts';
 import { printable } from '../index.ts';
 import { HostError } from './script.ts';
 
-export type Detail = 'summary' | 'notable' | 'all';
+type Detail = 'summary' | 'notable' | 'all';
 
 /** The bookkeeping of a turn that goes well. It is shown only when something follows from it. */
 const ROUTINE: ReadonlySet<EngineEvent['type']> = new Set([

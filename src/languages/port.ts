@@ -88,7 +88,7 @@ export interface WaitedChild {
   drain(): Promise<DrainedChild>;
 }
 
-export interface DrainedChild {
+interface DrainedChild {
   /** `exit` is null for a process that could not be started, or could not be killed. */
   collect(): { exit: { status: number; signal: string | null } | null; startError: Error | undefined };
 }

@@ -4,7 +4,7 @@ import type { Cause } from '../machines/scope/cause.ts';
 import { type EngineState, find } from '../machines/session/state.ts';
 
 /** The scopes at which an event is aimed, and with what cause. */
-export interface Aim {
+interface Aim {
   readonly scopes: readonly Id[];
   readonly cause: Cause;
 }

@@ -1,3 +1,4 @@
+import type { ChildContext } from '../machines/child/context.ts';
 import type { Command } from '../machines/commands.ts';
 import type { EngineEvent, Timer } from '../machines/events.ts';
 import { type Id, isKind } from '../machines/ids.ts';
@@ -75,7 +76,12 @@ export function describeEvent(event: EngineEvent): string {
   }
 }
 
-export interface Consequence {
+function whyKilled(child: ChildContext | undefined): string {
+  if (child?.cause === 'rootAbort') return 'an abort has no grace';
+  return child?.shield === 'pierced' ? 'the shield has run out' : 'the grace is over';
+}
+
+interface Consequence {
   readonly id: Id;
   readonly text: string;
 }
@@ -160,14 +166,7 @@ export class Narrator {
     const why = [child && this.#reasons.get(child.owner)];
     if (signal === 'SIGCONT')
       why[0] = event.type === 'child.stopped' ? 'nothing could take it as a job' : describeEvent(event);
-    else if (signal === 'SIGKILL')
-      why.push(
-        child?.cause === 'rootAbort'
-          ? 'an abort has no grace'
-          : child?.shield === 'pierced'
-            ? 'the shield has run out'
-            : 'the grace is over',
-      );
+    else if (signal === 'SIGKILL') why.push(whyKilled(child));
     else if (signal === 'SIGTERM' && child?.cause === 'interrupt')
       why.push('the leader is gone, and the rest may ignore SIGINT');
     return `${signal} to ${targets.filter(Boolean).join(' and ')}, because ${why.filter(Boolean).join('; ') || 'of no known cause'}`;

@@ -2,7 +2,7 @@ import type { Breach } from './invariant.ts';
 import { judgeRest, SETTLES, stateOnCycle } from './model/liveness.ts';
 import { keyOf, type Model, type Move, type World } from './model/world.ts';
 
-export interface SearchResult {
+interface SearchResult {
   readonly states: number;
   readonly transitions: number;
   /** False when the bound on states, or a violation, ended the search early. */

@@ -15,7 +15,7 @@ const FINISHED_WORKERS_KEPT = 16;
 
 export type Place = Pick<Birth, 'parent' | 'cause'>;
 
-export type WorkerPlan = Omit<TaskPlan, 'id' | 'foreground' | 'output' | 'sink' | 'surface'>;
+type WorkerPlan = Omit<TaskPlan, 'id' | 'foreground' | 'output' | 'sink' | 'surface'>;
 
 /** The inside of one shell, trunk or fork, which its turns and workers share. */
 export class Core {

@@ -2,7 +2,12 @@ import type { Diagnostic } from '../languages/port.ts';
 
 const WIDTH = 120;
 
-/** Shows control characters instead of letting a terminal obey them. */
+/**
+ * Shows control characters instead of letting a terminal obey them.
+ *
+ * @example
+ * console.log(`running ${printable(worker.name)}`);
+ */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\t]/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }

@@ -21,7 +21,7 @@ export interface Performer {
   perform(command: TaskCommand | ScopeCommand): void;
 }
 
-export interface EngineSettings {
+interface EngineSettings {
   readonly backend: Backend;
   readonly graceMs: number;
   readonly maxOutputBytes: number;

@@ -43,7 +43,7 @@ export interface Capture extends CaptureOptions {
   readonly regime: 'capture';
 }
 
-export interface ScopeOptions {
+interface ScopeOptions {
   /** The exchange that the turn belongs to. By default it hangs under the shell's root. */
   readonly scope?: Exchange;
   readonly signal?: AbortSignal;

@@ -3,6 +3,7 @@ import { LONGEST_TIMER_MS } from '../effects/reaper.ts';
 import type { ScopeCommand, TaskCommand } from '../machines/commands.ts';
 import type { Id } from '../machines/ids.ts';
 import type { Core } from './core.ts';
+import { matcher, type Until } from './matcher.ts';
 import { abortSignal, bytesOrText, duration, integerUpTo, knownKeys, refuse } from './options.ts';
 import { type Ending, endingOf, type WorkerInfo } from './outcome.ts';
 import type { Task } from './task.ts';
@@ -16,7 +17,7 @@ export interface WorkerStatus extends WorkerInfo, Ending {
 
 export interface WaitOptions {
   /** Ends the wait once the output holds this. Output from before the call counts. A function gives the match, or null. */
-  readonly until?: RegExp | string | ((recent: string) => string | null);
+  readonly until?: Until;
   /** Search only the output from here on. */
   readonly cursor?: number;
   readonly timeoutMs?: number;
@@ -29,33 +30,7 @@ export interface WaitResult extends WorkerStatus {
   readonly match: string | null;
 }
 
-/** A match may span writes, as long as it starts within this much of the earlier output. */
-const MATCH_WINDOW = 8192;
-
 const NO_VERDICT = { cause: null, unstoppable: [] };
-
-/** Searches a stream that arrives in pieces, without searching all of it again for each. */
-function matcher(until: NonNullable<WaitOptions['until']>): (text: string) => string | null {
-  const pattern = until instanceof RegExp ? new RegExp(until.source, until.flags.replace(/[gy]/g, '')) : until;
-  const search = (text: string): string | null | undefined =>
-    typeof pattern === 'function'
-      ? pattern(text)
-      : typeof pattern === 'string'
-        ? text.includes(pattern)
-          ? pattern
-          : null
-        : pattern.exec(text)?.[0];
-  let window = '';
-  return (text) => {
-    window += text;
-    const match = search(window);
-    if (window.length > 2 * MATCH_WINDOW) {
-      const lineStart = window.lastIndexOf('\n', window.length - MATCH_WINDOW);
-      window = window.slice(Math.max(lineStart, window.length - 2 * MATCH_WINDOW));
-    }
-    return match ?? null;
-  };
-}
 
 /**
  * Work under the shell's durable root, which no foreground cancel reaches.

@@ -2,8 +2,9 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { generated } from '../../scripts/generate-docs.js';
-import { cli, launch } from '../support/hosts.js';
+import { CLI, cli, launch } from '../support/hosts.js';
 import { open, tempDir } from '../support/shells.js';
+import { hasSandbox } from '../support/tools.js';
 
 const pages = [
   'README.md',
@@ -38,6 +39,50 @@ test.each(samples('js'))('the JavaScript sample %s prints what it says', async (
     stderr: '',
     status: 0,
   });
+});
+
+test("the README's commands run", async () => {
+  const cwd = tempDir();
+  writeFileSync(`${cwd}/make`, '#!/bin/sh\necho "made $1"', { mode: 0o755 });
+  const env = { PATH: `${cwd}:${process.env.PATH}`, NODE: process.execPath, CLI, ANTHROPIC_API_KEY: '' };
+  const statuses = {};
+  // The whole of `check` has its own test.
+  for (const [, line] of samples('sh')
+    .join('\n')
+    .matchAll(/npx turnscope((?! check)[^#\n]*)#/g)) {
+    const { status, stderr } = await launch(['bash', '-c', `"$NODE" "$CLI" ${line}`], { cwd, env }).ended;
+    statuses[line.trim()] = /is not set|bubblewrap/.test(stderr) ? 'needs set-up' : status;
+  }
+  expect(statuses).toEqual({
+    "run --timeout 2m -c 'make test'": 0,
+    '': 0,
+    'agent --model anthropic/ID': 'needs set-up',
+    mcp: hasSandbox ? 0 : 'needs set-up',
+    "run --inspect -c 'make test'": 0,
+    doctor: 0,
+  });
+});
+
+test("a command's output is shown as it is", async () => {
+  const [[, shown]] = samples('text').filter(([, text]) => text.startsWith('$ turnscope '));
+  const [, words, output] = /^\$ turnscope (.*?)\n(.*)$/s.exec(shown);
+  expect((await cli(words.split(' ')).ended).stdout).toContain(output);
+});
+
+test.runIf(hasSandbox)('the JSON samples are a working MCP configuration and a journal', async () => {
+  const [configuration, header] = samples('json').map(([, text]) => text);
+  const { command, args } = JSON.parse(configuration.replace('/path/to/turnscope', process.cwd())).mcpServers.shell;
+  expect(await launch([command, ...args]).ended).toMatchObject({ status: 0, stderr: '' });
+  const journal = `${tempDir()}/sample.jsonl`;
+  writeFileSync(journal, header);
+  expect((await cli(['replay', journal]).ended).stdout).toBe('0 events replayed; every invariant holds.\n');
+});
+
+test('effects import only types from the machines', () => {
+  const files = readdirSync('src/effects', { recursive: true }).filter((name) => name.endsWith('.ts'));
+  const importsValue = (name) =>
+    /^import (?!type )[^;]*\/machines\//m.test(readFileSync(`src/effects/${name}`, 'utf8'));
+  expect(files.filter(importsValue)).toEqual([]);
 });
 
 test.each(pages)('every link in %s leads somewhere', (page) => {

@@ -21,7 +21,7 @@ export interface Launcher {
   closeAfter(work: Promise<unknown>): void;
 }
 
-export interface Identity {
+interface Identity {
   readonly name: string;
   readonly sandboxKey: string;
 }

@@ -1,6 +1,6 @@
 import type { Program } from '../backends/backend.ts';
 
-export interface Stage {
+interface Stage {
   /** Undefined for one that cannot start. It then fails with 127, and the others run. */
   readonly path: string | undefined;
   readonly argv: readonly [string, ...string[]];

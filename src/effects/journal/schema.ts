@@ -1,19 +1,12 @@
 import * as z from 'zod';
-import { CAUSES } from '../../machines/scope/cause.ts';
 import type { JournalEntry, JournalHeader } from './format.ts';
 
 const idOf = (letters: string) => z.string().regex(new RegExp(`^[${letters}]\\d+$`), 'is not the right kind of id');
-const cause = z.enum(CAUSES);
+const cause = z.enum(['interrupt', 'explicit', 'deadline', 'rootAbort']);
 const ms = z.number().nonnegative();
 const pid = z.int().positive();
-const [shell, turn, worker, task, child, scope] = ['s', 't', 'w', 'tw', 'c', 'sxtw'].map(idOf) as [
-  z.ZodString,
-  z.ZodString,
-  z.ZodString,
-  z.ZodString,
-  z.ZodString,
-  z.ZodString,
-];
+const [shell, turn, worker, child] = [idOf('s'), idOf('t'), idOf('w'), idOf('c')];
+const [task, scope] = [idOf('tw'), idOf('sxtw')];
 const birth = { parent: scope.nullable(), cause: cause.nullable() };
 
 const entry = <const Type extends string, Shape extends z.ZodRawShape>(

@@ -51,7 +51,7 @@ export function readProc(path: string): string | undefined {
   });
 }
 
-export interface ProcRow extends ProcessRow {
+interface ProcRow extends ProcessRow {
   /** Its new image is not yet fully loaded, or it is on its way out. */
   readonly inFlux: boolean;
   readonly hasEnvironment: boolean;

@@ -16,7 +16,7 @@ import { modelFor } from './provider.ts';
 import { Screen } from './screen.ts';
 import { Transcript } from './transcript.ts';
 
-export interface AgentOptions {
+interface AgentOptions {
   readonly model: string;
   readonly baseUrl: string | undefined;
   readonly prompt: string | undefined;

@@ -12,7 +12,7 @@ export interface Conclusion {
 }
 
 /** What the loop needs of its agent. */
-export interface Driver {
+interface Driver {
   readonly id: string;
   readonly transcript: Transcript;
   readonly maxSteps: number;

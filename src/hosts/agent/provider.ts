@@ -36,7 +36,7 @@ export type Response =
   | { readonly ok: true; readonly message: AssistantModelMessage | undefined; readonly calls: Call[] }
   | { readonly ok: false; readonly problem: string; readonly retryable: boolean; readonly retryAfterMs: number | null };
 
-export interface Request {
+interface Request {
   readonly model: LanguageModel;
   readonly system: string;
   readonly messages: ModelMessage[];

@@ -1,5 +1,6 @@
 import { evalTurn, printable, type Shell, type Worker, type WorkerStatus } from '../../index.ts';
 import { say, sayDiagnostic } from '../render.ts';
+import { INTERRUPTED_STATUS } from '../statuses.ts';
 
 /** What the REPL's own commands may use of it. */
 export interface Desk {
@@ -86,7 +87,7 @@ const COMMANDS: Readonly<Record<string, OwnCommand>> = {
       const { done, status } = await worker.wait({ signal: exchange.signal });
       exchange.cancel();
       if (done) showOutput(worker);
-      return done ? (status ?? 0) : 130;
+      return done ? (status ?? 0) : INTERRUPTED_STATUS;
     },
   },
   ':cancel': {

@@ -47,12 +47,16 @@ export const joinLines = (...parts: (string | false | null | undefined)[]): stri
     .map((part) => part.replace(/\n$/, ''))
     .join('\n');
 
-/** A turn's output, and in ral its error or value. bash's temporary name for the script would only mislead. */
+/** bash's temporary name for the script would only mislead. */
+export const withoutScriptName = (text: string): string =>
+  text.replace(/^\/[^\n:]*\/turnscope-\d+-\w+\/\d+\.(?:sh|state): /gm, 'bash: ');
+
+/** A turn's output, and in ral its error or value. */
 export function outputOf({ stdout, error, cause, diagnostics, value }: Turn): string {
   const warnings = diagnostics
     .filter(({ severity }) => severity === 'warning')
     .map(({ message }) => `warning: ${message}`);
-  const output = stdout.replace(/^\/[^\n:]*\/turnscope-\d+-\w+\/\d+\.(?:sh|state): /gm, 'bash: ');
+  const output = withoutScriptName(stdout);
   return clean(joinLines(output, !cause && error, value !== null && `value: ${JSON.stringify(value)}`, ...warnings));
 }
 
@@ -67,7 +71,7 @@ export function describeWorker(status: WorkerStatus): string {
   return `${label(status)} ${status.status === null ? 'has ended' : `exited with status ${status.status}`}${error ? `: ${clean(error).slice(0, 200).toWellFormed()}` : ''}`;
 }
 
-export interface Circumstances {
+interface Circumstances {
   readonly timeoutSecs: number;
   readonly maxTimeoutSecs: number;
   readonly storedAs: string;

@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import type { Shell, Worker } from '../../index.ts';
 import type { workerSchema } from './definitions.ts';
 import type { OutputStore } from './store.ts';
-import { cap, clean, describeWorker, isCapped, joinLines } from './text.ts';
+import { cap, clean, describeWorker, isCapped, joinLines, withoutScriptName } from './text.ts';
 
 type Request = z.infer<typeof workerSchema>;
 
@@ -90,7 +90,7 @@ export class WorkerDesk {
     const excerpt = worker.read(cursor ?? cursors.read);
     // The result of a cancelled call may never reach the model.
     if (!signal?.aborted) cursors.read = excerpt.cursor;
-    const output = clean(excerpt.text);
+    const output = clean(withoutScriptName(excerpt.text));
     const shown = cap(output, this.#store.nextId);
     if (isCapped(output)) this.#store.add(output, id);
     if (worker.poll().done) this.#unreported.delete(worker);

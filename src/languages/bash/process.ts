@@ -33,7 +33,7 @@ export interface CheckMode {
   readonly english: boolean;
 }
 
-export type Checked =
+type Checked =
   { readonly answer: 'nowhere' } | { readonly answer: 'parsed' | 'rejected' | 'died'; readonly printed: string };
 
 /** One bash, for one source. It waits in prelude.sh, so it can be started before the source is known. */

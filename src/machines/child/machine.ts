@@ -12,7 +12,7 @@ import {
   survivors,
 } from './context.ts';
 
-export type ChildEvent = Seen<
+type ChildEvent = Seen<
   | 'create'
   | 'cancel'
   | 'pierce'

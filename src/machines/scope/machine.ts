@@ -16,7 +16,7 @@ export interface ScopeContext {
   shielded: boolean;
 }
 
-export type ScopeEvent = Seen<
+type ScopeEvent = Seen<
   | 'open'
   | 'attach'
   | 'detach'

@@ -12,7 +12,7 @@ export interface SessionContext {
   facesSignals: boolean;
 }
 
-export type SessionEvent = Seen<
+type SessionEvent = Seen<
   | 'shell.opened'
   | 'shell.interrupted'
   | 'signals.attached'

@@ -30,7 +30,7 @@ export interface TurnContext extends Owner {
   workerLifetimeMs: number | null;
 }
 
-export type TurnEvent =
+type TurnEvent =
   | OwnerEvent
   | Seen<
       'turn.submitted' | 'start' | 'turnQueued' | 'turnEnded' | 'turn.hookReturned' | 'turn.collected' | 'timer.fired'

@@ -17,7 +17,7 @@ export interface WorkerContext extends Owner {
   disowning: boolean;
 }
 
-export type WorkerEvent = OwnerEvent | Seen<'worker.spawned' | 'inherit' | 'worker.disowned' | 'worker.resumed'>;
+type WorkerEvent = OwnerEvent | Seen<'worker.spawned' | 'inherit' | 'worker.disowned' | 'worker.resumed'>;
 
 export const newWorker = (id: Id): WorkerContext => ({ ...newOwner(id), disowning: false });
 

@@ -3,7 +3,7 @@ import { C, type Libc, lastError, systemError } from './libc.ts';
 import type { PipeReader } from './pipes.ts';
 
 /** The host's ends of a new process's pipes. */
-export interface Spawned {
+interface Spawned {
   pid: number;
   stdin?: number;
   stdout?: number;

@@ -5,7 +5,7 @@ import { SYSTEM_PATH } from '../../processes/ps-table.ts';
 import type { PipeEnd } from '../backend.ts';
 
 /** The read end, then the write end. */
-export type Pipe = [PipeEnd, PipeEnd];
+type Pipe = [PipeEnd, PipeEnd];
 
 /** Each end is opened twice, since an opening has its own blocking flag. */
 function openEnds(path: string): Pipe {

@@ -33,7 +33,7 @@ import { constant, type Destination, slotValue, UNIT_VALUE } from './emitter.ts'
 import { segments } from './segments.ts';
 import { homeRelative, type Outer, TermCompiler } from './terms.ts';
 
-export interface Linkage extends Outer {
+interface Linkage extends Outer {
   readonly valueEdges: ReadonlySet<Stage>;
   /** No earlier turn has shadowed it. */
   isLibrary(name: string): boolean;

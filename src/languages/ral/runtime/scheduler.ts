@@ -1,6 +1,6 @@
 const SLICE_MS = 2;
 
-export interface Runnable {
+interface Runnable {
   run(): void;
 }
 

@@ -44,7 +44,7 @@ export function kindOf(value: Value): Kind {
 export const isScalar = (value: Value): value is Scalar =>
   typeof value !== 'object' || value === null || value instanceof Float;
 
-export interface FailureDetail {
+interface FailureDetail {
   readonly status?: number;
   readonly cmd?: string;
   readonly at?: Span | undefined;

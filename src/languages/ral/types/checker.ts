@@ -15,7 +15,7 @@ import { parseSignature } from './signature.ts';
 import { type OuterSchemes, TermChecker } from './terms.ts';
 import { BOOL, generalise, make, prune, STRING, type Type, typePrinter, UNIT } from './types.ts';
 
-export interface Checked {
+interface Checked {
   readonly type: Type;
   readonly schemes: ReadonlyMap<Binding, Type>;
   /** The stages that take the result to their left as an argument, instead of its bytes. */
@@ -23,7 +23,7 @@ export interface Checked {
 }
 
 /** The names that the source does not bind itself. */
-export interface Surroundings {
+interface Surroundings {
   readonly scheme: OuterSchemes;
   /** No earlier turn has shadowed it. */
   isLibrary(name: string): boolean;

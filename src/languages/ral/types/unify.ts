@@ -10,7 +10,7 @@ import {
 } from './types.ts';
 
 /** Why two types do not unify. */
-export type Clash =
+type Clash =
   | { readonly kind: 'different' }
   | { readonly kind: 'infinite' }
   | { readonly kind: 'missing' | 'surplus'; readonly label: string; readonly known: readonly string[] };
