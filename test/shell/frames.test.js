@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { evalTurn } from '../../src/index.ts';
 import { isLinux, onEachBackend } from '../support/shells.js';
@@ -135,6 +136,16 @@ onEachBackend((open, { table }) => {
   test('mergeStderr keeps the order of writes', async () => {
     const turn = await open().run('for i in 1 2 3; do echo o$i; echo e$i >&2; done', { mergeStderr: true });
     expect(turn).toMatchObject({ stdout: 'o1\ne1\no2\ne2\no3\ne3\n', stderr: '' });
+  });
+
+  test('a flood of large and small writes arrives whole and in order', async () => {
+    const shell = open({ maxOutputBytes: 1000 });
+    const text = Array.from({ length: 1e6 }, (_, n) => `${n}\n`).join('');
+    writeFileSync(`${shell.cwd}/numbers`, text);
+    let heard = '';
+    const source = 'for size in 1048576 999 300001; do dd if=numbers bs=$size 2>/dev/null; done';
+    await shell.run(source, { onOutput: (piece) => (heard += piece) });
+    expect(heard === text.repeat(3)).toBe(true);
   });
 
   test('long output keeps its head and tail, and onOutput gets all of it', async () => {

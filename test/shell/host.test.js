@@ -80,6 +80,7 @@ describe.each(SETUPS)('$name', ({ backend, table }) => {
         shell.spawn('sleep 30');
         for (const source of ['sleep 30 &', 'if', 'cat']) await shell.fork().run(source, { stdin: 'x' });
         await shell.run('sleep 30', { timeoutMs: 10 });
+        await shell.run('dd if=/dev/zero bs=1048576 count=8');
         await shell.close();
         const left = children();
         await new Promise((resolve) => setTimeout(resolve, 50));

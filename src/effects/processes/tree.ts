@@ -56,6 +56,8 @@ export class Tree {
 
   /** Sorts out which of the processes in a scan are ours. */
   absorb(sighting: Sighting): void {
+    // Should this throw, the next scan has them all again.
+    this.#undecided = sighting.rows.map(({ pid }) => pid);
     const isKnown = (row: ProcessRow): boolean => this.#members.get(row.pid)?.born === row.born;
     const rows = sighting.rows.filter((row) => row.pid !== this.#leader || this.#pin === 'none' || isKnown(row));
     const trustSession =

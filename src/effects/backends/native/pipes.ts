@@ -14,30 +14,13 @@ const MOST_MISSES = 32;
 const shared = Buffer.allocUnsafeSlow(256 * 1024);
 const available = new Int32Array(1);
 
-/** Always empty between calls. */
-let relay: [number, number] | undefined;
-
-/**
- * A pipe is locked while bytes are copied out of it, which stalls its writer. So a flood's pages are first moved,
- * uncopied, to a pipe that nobody else uses.
- */
-function readThroughRelay(libc: Libc, fd: number): number {
-  if (!relay) {
-    const fds = new Int32Array(2);
-    if (libc.pipe2(fds, C.O_CLOEXEC) !== 0) return libc.read(fd, shared, shared.length);
-    relay = [...fds] as [number, number];
-    libc.fcntl(relay[0], C.F_SETPIPE_SZ, 'int', shared.length);
-  }
-  const count = libc.splice(fd, null, relay[1], null, shared.length, C.SPLICE_F_NONBLOCK);
-  return count > 0 ? libc.read(relay[0], shared, count) : count;
-}
-
 export class PipeReader implements Reader {
   readonly #libc: Libc;
   readonly fd: number;
   #open = true;
   #enlarged = false;
-  /** For small reads, the relay's second call would cost more than it saves. */
+  /** A second pipe, for a flood only. It is empty between reads. */
+  #relay: Int32Array | undefined;
   #lastCount = 0;
   #poll: Poll | undefined;
   #onData: (chunk: Buffer) => void = () => {};
@@ -69,21 +52,29 @@ export class PipeReader implements Reader {
     if (!this.#open) return;
     this.#open = false;
     this.#poll?.close();
-    this.#libc.close(this.fd);
+    for (const fd of [this.fd, ...(this.#relay ?? [])]) this.#libc.close(fd);
     this.#onEnd?.();
   }
 
   /** Gives how many bytes it delivered: none when the pipe is empty or has ended. */
   #readOnce(): number {
     if (!this.#open) return 0;
-    const count =
-      this.#lastCount >= DEFAULT_PIPE_BYTES
-        ? readThroughRelay(this.#libc, this.fd)
-        : this.#libc.read(this.fd, shared, shared.length);
+    const count = this.#readIntoShared();
     if (count > 0) this.#lastCount = count;
     if (count > 0) this.#onData(shared.subarray(0, count));
     else if (count === 0 || this.#libc.koffi.errno() !== C.EAGAIN) this.close();
     return Math.max(count, 0);
+  }
+
+  /**
+   * A pipe is locked while bytes are copied out of it, which stalls its writer. So a large amount is first moved,
+   * uncopied, to a pipe that nobody else uses. For a small one, the second call would cost more than it saves.
+   */
+  #readIntoShared(): number {
+    const libc = this.#libc;
+    if (!this.#relay || this.#lastCount < DEFAULT_PIPE_BYTES) return libc.read(this.fd, shared, shared.length);
+    const count = libc.splice(this.fd, null, this.#relay[1] as number, null, shared.length, C.SPLICE_F_NONBLOCK);
+    return count > 0 ? libc.read(this.#relay[0] as number, shared, count) : count;
   }
 
   /** A flood's writer is only microseconds behind. Sleeping in the event loop for each write would halve its speed. */
@@ -102,9 +93,13 @@ export class PipeReader implements Reader {
 
   // Large pipes count against a per-user limit, so only a flood gets one.
   #enlarge(): void {
-    if (this.#enlarged) return;
+    if (this.#enlarged || !this.#open) return;
     this.#enlarged = true;
     this.#libc.fcntl(this.fd, C.F_SETPIPE_SZ, 'int', FLOOD_PIPE_BYTES);
+    const relay = new Int32Array(2);
+    if (this.#libc.pipe2(relay, C.O_CLOEXEC) !== 0) return;
+    this.#relay = relay;
+    this.#libc.fcntl(relay[0] as number, C.F_SETPIPE_SZ, 'int', shared.length);
   }
 }
 
