@@ -63,6 +63,7 @@ export default {
     await shell.run('yes | head -c 1G');
     const growthMiB = Math.round((process.resourceUsage().maxRSS * 1024 - rssBefore) / MIB);
     console.log(`\nCapturing 1 GiB grew the host by ${growthMiB} MiB (goal: under 100 MiB)`);
+    const kept = [];
     for (const source of ['yes | head -c 1G', 'head -c 1G /dev/zero', 'dd if=/dev/zero bs=1M count=1024 status=none']) {
       const through = (runner) => () =>
         timed(async () => check((await runner.run(source)).omittedBytes === 1008 * MIB, source));
@@ -88,13 +89,16 @@ export default {
           'turnscope, portable': through(portable),
           'child_process, discarding': drain,
           'execa, discarding': streamed,
-          'execa, buffered': buffered,
           'no reader (/dev/null)': producer,
         },
         { blocks: 5 },
       );
-      report(`1 GiB from \`${source}\``, '2x child_process, 10x execa', samples);
+      report(`1 GiB from \`${source}\``, '2x child_process', samples);
+      kept.push([source, { turnscope: through(shell), 'execa, buffered': buffered }]);
     }
+    // Last, since collecting execa's gigabytes would slow whatever came next.
+    for (const [source, contenders] of kept)
+      report(`1 GiB from \`${source}\`, captured`, '10x execa', await race(contenders, { blocks: 3 }));
     await Promise.all([shell.close(), portable.close()]);
   },
 

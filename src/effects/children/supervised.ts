@@ -123,7 +123,8 @@ export class Supervised {
     const id = this.#id;
     const { backend, guardian, table, report } = this.#supervision;
     const onSurvey = (rows: readonly ProcessRow[]): void => {
-      if (!tree.pinned) guardian.forgetSession(leader.pid);
+      // An empty tree is about to be disposed of, which tells the guardian once the caller has its result.
+      if (!tree.pinned && rows.length > 0) guardian.forgetSession(leader.pid);
       const members = rows.map(({ pid, name, group }) => ({ pid, name, grouped: tree.pinned && group === leader.pid }));
       report({ type: 'child.surveyed', id, members });
     };
