@@ -8,7 +8,7 @@ const languages = { bash, ral };
 export type ShellOptions = AnyShellOptions<keyof typeof languages>;
 
 /**
- * Makes a shell. It starts no process until it is given work, and never keeps Node alive while idle.
+ * Makes a shell. It never keeps Node alive while idle.
  *
  * @example
  * await using shell = createShell({ cwd: '/srv/app' });

@@ -62,7 +62,6 @@ async function spawn(execa: typeof Execa, wanted: Program, wiring: Wiring, event
 }
 
 async function spawnOnPipes(pool: PipePool, program: Program, wiring: Wiring, events: LeaderEvents): Promise<Leader> {
-  const { Socket } = process.getBuiltinModule('node:net');
   const ours: Partial<Record<(typeof STREAMS)[number], SocketPipe>> = {};
   const theirs: Partial<Record<(typeof STREAMS)[number], number>> = {};
   const pipeLinks: string[] = [];
@@ -74,7 +73,7 @@ async function spawnOnPipes(pool: PipePool, program: Program, wiring: Wiring, ev
         theirs[name] = openSync(path, writable ? fsConstants.O_RDONLY : fsConstants.O_WRONLY);
         const fd = openSync(path, writable ? fsConstants.O_WRONLY : fsConstants.O_RDONLY);
         if (!writable) pipeLinks.push(`pipe:[${fstatSync(fd).ino}]`);
-        ours[name] = new SocketPipe(new Socket({ fd, writable, readable: !writable }));
+        ours[name] = writable ? SocketPipe.writing(fd) : SocketPipe.reading(fd);
       });
     }
     const joined = wiring.stderr === 'stdout' && theirs.stdout !== undefined && { stderr: theirs.stdout };

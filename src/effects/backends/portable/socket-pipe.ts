@@ -1,6 +1,8 @@
 import type { Socket } from 'node:net';
 import type { Reader, Writer } from '../backend.ts';
 
+const shared = Buffer.allocUnsafeSlow(64 * 1024);
+
 /** The host's end of a child's stream, be that a pipe or a socket. */
 export class SocketPipe implements Reader, Writer {
   readonly socket: Socket;
@@ -12,7 +14,28 @@ export class SocketPipe implements Reader, Writer {
     socket.unref();
     // A peer that has gone shows as EPIPE or ECONNRESET, and then as 'close'.
     socket.on('error', () => {});
-    socket.on('data', (chunk: Buffer) => (this.#onData ? this.#onData(chunk) : this.#early.push(chunk)));
+    socket.on('data', (chunk: Buffer) => this.#receive(chunk));
+  }
+
+  /** Every such reader shares one buffer, so a flood makes no garbage. */
+  static reading(fd: number): SocketPipe {
+    const { Socket } = process.getBuiltinModule('node:net');
+    const onread = { buffer: shared, callback: (count: number) => pipe.#receive(shared.subarray(0, count)) };
+    const options = { fd, writable: false, onread };
+    const pipe: SocketPipe = new SocketPipe(new Socket(options));
+    return pipe;
+  }
+
+  static writing(fd: number): SocketPipe {
+    const { Socket } = process.getBuiltinModule('node:net');
+    return new SocketPipe(new Socket({ fd, readable: false }));
+  }
+
+  /** Node pauses unless this gives true. */
+  #receive(chunk: Buffer): true {
+    if (this.#onData) this.#onData(chunk);
+    else this.#early.push(Buffer.from(chunk));
+    return true;
   }
 
   get open(): boolean {
