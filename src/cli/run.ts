@@ -49,7 +49,7 @@ Examples:
           ? await readScript(words.shift() ?? command.error('error: give a FILE, -c SOURCE, or - for stdin'))
           : inlineScript(flags.command);
       const { timeout, grace: graceMs, json = false, journal, profile, check = false } = flags;
-      const language = flags.lang ?? (script.name.endsWith('.ral') ? 'ral' : 'bash');
+      const language = flags.lang ?? (/\.ral$/i.test(script.name) ? 'ral' : 'bash');
       if (language === 'bash' && flags.command === undefined) requireBashEncoding(script);
       process.exitCode = await withInspector(flags.inspect, (onShell) =>
         runBatch(script, words, {

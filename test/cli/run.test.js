@@ -152,3 +152,9 @@ describe.runIf(hasTmux && isLinux)('in a terminal', () => {
     await screen.until('same-0');
   });
 });
+
+test.each(['a.ral', 'A.RAL'])('%s is run as ral', async (name) => {
+  const cwd = tempDir();
+  writeFileSync(`${cwd}/${name}`, 'let x = 2; echo $x');
+  expect(await cli(['run', name], { cwd }).ended).toMatchObject({ status: 0, stdout: '2\n' });
+});
