@@ -1,6 +1,10 @@
-import { expect, test } from 'vitest';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { expect, onTestFinished, test } from 'vitest';
+import { createProcTable } from '../../src/effects/processes/proc-table.ts';
 import { parsePs } from '../../src/effects/processes/ps-table.ts';
 import { Tree } from '../../src/effects/processes/tree.ts';
+import { isLinux } from '../support/shells.js';
 
 const MARK = '123456789000000001';
 const line = (pid, parent, group, { state = 'S', born = '10:00:00', env = '' } = {}) =>
@@ -52,4 +56,16 @@ test('the children of a process that cannot be placed yet are asked for again wi
   expect(subject.look({ rows, carries: ({ pid }) => (pid === 101 ? undefined : false) }).unsure).toBe(true);
   subject.scan();
   expect(asked).toEqual([101, 102]);
+});
+
+test.runIf(isLinux)('a process is still found when its parent dies in the middle of a look', async () => {
+  const subject = new Tree(createProcTable().scanner(), -5, { mark: MARK, pipeLinks: [] });
+  const parent = spawn('/bin/sh', ['-c', '/bin/sleep 30 & echo $!; wait'], { env: { TURNSCOPE_MARKS: `:${MARK}:` } });
+  const pid = Number((await once(parent.stdout, 'data'))[0]);
+  onTestFinished(() => process.kill(pid, 'SIGKILL'));
+  const sighting = subject.scan();
+  parent.kill('SIGKILL');
+  await once(parent, 'exit');
+  expect(subject.look(sighting).unsure).toBe(true);
+  await expect.poll(() => subject.look(subject.scan()).members.map((row) => row.pid)).toEqual([pid]);
 });

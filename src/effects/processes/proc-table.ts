@@ -4,7 +4,7 @@ import { readMarks } from './marks.ts';
 import { PidCounter } from './pid-counter.ts';
 import { attempt, readProc, readRow, reserveDescriptor } from './proc-files.ts';
 import { MOST_UNBORN, Roster } from './roster.ts';
-import type { ProcessRow, ProcessTable, Scanner, Traces } from './table.ts';
+import type { ProcessRow, ProcessTable, Scanner, Sighting, Traces } from './table.ts';
 
 const MOST_ROUNDS = 8;
 const TICKS_PER_SECOND = 100;
@@ -24,14 +24,14 @@ function holdsPipe(pid: number, links: readonly string[]): boolean {
 function carries({ pid, parent }: ProcessRow, { mark, pipeLinks }: Traces): boolean | undefined {
   if (readProc(`${pid}/limits`)?.includes(mark)) return true;
   const environment = readProc(`${pid}/environ`);
-  if (environment === '') {
-    const now = readRow(pid);
-    if (now && (now.inFlux || now.hasEnvironment)) return undefined;
-  }
   const marks = readMarks(environment ?? '', mark);
   if (marks !== 'none') return marks === 'ours';
   // Between fork and exec, the host's own children hold our ends of the pipes.
-  return parent !== process.pid && holdsPipe(pid, pipeLinks);
+  if (parent !== process.pid && holdsPipe(pid, pipeLinks)) return true;
+  // One that has just died shows nothing, and its children, now orphans, must be asked themselves.
+  const now = readRow(pid);
+  if (!now || (!environment && now.inFlux)) return undefined;
+  return environment === '' && now.hasEnvironment ? undefined : false;
 }
 
 export const hasProc = (): boolean => process.platform === 'linux' && existsSync('/proc/self/stat');
@@ -74,9 +74,13 @@ export function createProcTable(): ProcessTable {
         }
         mark = counter.mark(seenPid, Infinity);
 
-        const isOrphan = ({ parent }: ProcessRow): boolean =>
-          lineage.has(parent) || (!rows.has(parent) && !readRow(parent));
-        return { rows: [...rows.values()], reused, carries: (row, traces) => isOrphan(row) && carries(row, traces) };
+        // Only an orphan needs traces. Any other is whatever its parent is.
+        const judge: Sighting['carries'] = (row, traces) => {
+          const { parent } = row;
+          if (lineage.has(parent) || (!rows.has(parent) && !readRow(parent))) return carries(row, traces);
+          return missed.includes(parent) ? undefined : false;
+        };
+        return { rows: [...rows.values()], reused, carries: judge };
       },
     };
   };

@@ -22,7 +22,7 @@ export interface Sighting {
   readonly rows: readonly ProcessRow[];
   /** Pids may have been issued a second time since the last look. */
   readonly reused: boolean;
-  /** Undefined while the process is in mid-`exec`, when its environment cannot be read. */
+  /** Undefined when only a later look can tell: it is in mid-`exec`, has just died, or has a parent not yet seen. */
   carries(row: ProcessRow, traces: Traces): boolean | undefined;
 }
 
