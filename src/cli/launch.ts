@@ -31,7 +31,10 @@ function writeCache(folder: string, path: string, script: Script): void {
     for (const level of [dirname(folder), folder]) if (!existsSync(level)) mkdirSync(level, 0o700);
     writeFileSync(`${path}.${process.pid}`, script.createCachedData(), { mode: 0o600, flush: true });
     renameSync(`${path}.${process.pid}`, path);
-    const files = readdirSync(folder).map((name) => join(folder, name));
+    // The user may keep caches, state and configuration in one place.
+    const files = readdirSync(folder)
+      .filter((name) => /\.v8(?:\.\d+)?$/.test(name))
+      .map((name) => join(folder, name));
     for (const old of files.sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs).slice(CACHES_KEPT)) rmSync(old);
   } catch {}
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cli } from '../support/hosts.js';
@@ -34,4 +34,13 @@ test('with nowhere to keep a cache, the CLI runs and makes no home folder', asyn
   const missing = join(tempDir(), 'missing');
   for (const place of [join(missing, '.cache'), '/proc/nowhere', '/dev/null']) await runWith(place);
   expect(existsSync(missing)).toBe(false);
+});
+
+test("a folder shared with the user's history and configuration loses none of them", async () => {
+  const home = tempDir();
+  const theirs = ['config.mjs', ...Array.from({ length: 12 }, (_, count) => `history-${count}.jsonl`)];
+  mkdirSync(join(home, 'turnscope'));
+  for (const name of theirs) writeFileSync(join(home, 'turnscope', name), '');
+  await runWith(home);
+  expect(readdirSync(join(home, 'turnscope'))).toEqual(expect.arrayContaining(theirs));
 });

@@ -158,3 +158,12 @@ test.each(['a.ral', 'A.RAL'])('%s is run as ral', async (name) => {
   writeFileSync(`${cwd}/${name}`, 'let x = 2; echo $x');
   expect(await cli(['run', name], { cwd }).ended).toMatchObject({ status: 0, stdout: '2\n' });
 });
+
+test('a script file that takes the EXIT trap, or ends in a sourced exec, gets no word about state', async () => {
+  const cwd = tempDir();
+  writeFileSync(`${cwd}/lib`, 'exec echo bye');
+  for (const source of ["builtin trap 'echo bye' EXIT", '. ./lib']) {
+    writeFileSync(`${cwd}/a.sh`, source);
+    expect(await cli(['run', 'a.sh'], { cwd }).ended).toMatchObject({ status: 0, stdout: 'bye\n', stderr: '' });
+  }
+});

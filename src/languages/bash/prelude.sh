@@ -59,7 +59,8 @@ __turnscope_wait
 \builtin trap -- "$__turnscope_on_exit" EXIT
 \builtin trap -- "$__turnscope_on_int" INT
 
-# Flags: t to define the `trap` wrapper, d to disable the builtin as well. The tidying overlaps with the host's reading of the reply.
+# Flags: t to define the `trap` wrapper, d to disable the builtin as well.
+# The tidying overlaps with the host's reading of the reply.
 __turnscope_wait
 __turnscope_check 2>&3
 if [[ $__turnscope_flags == *t* ]]; then

@@ -159,14 +159,14 @@ export class BashProcess {
   }
 
   /** Undefined when bash could not report, as after SIGKILL or `exec`. Throws when its report was lost. */
-  readReport(endedByItself: boolean): Report | undefined {
+  readReport(reportIsDue: boolean): Report | undefined {
     const file = this.#report;
     const content = file.read();
     const report = parseReport(content);
     if (!report && !this.intact) throw new Error('its temporary folder was removed');
     // bash says nothing when its writes fail, so see whether ours would.
     if (!report) file.overwrite(Buffer.alloc(content.length + 8192));
-    if (!report && this.#mayLoseHook && endedByItself)
+    if (!report && this.#mayLoseHook && reportIsDue)
       throw new Error("bash's own `trap` builtin replaced the EXIT hook that saves it, or the script ended in `exec`");
     return report;
   }

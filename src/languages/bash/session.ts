@@ -142,13 +142,15 @@ class BashSession implements LanguageSession {
     this.#standby.turnStarted(task, state);
     const { status, signal } = (await bash.ended()) ?? { status: 1, signal: null };
     const result = status === 0 ? ({ type: 'ok', value: null } as const) : ({ type: 'exit', status } as const);
-    return { result, signal, install: () => this.#install(bash, state, task, signal) };
+    // A script file is run as a program, so nobody misses its state.
+    const reportIsDue = signal === null && !task.cancelled && source.path === undefined;
+    return { result, signal, install: () => this.#install(bash, state, task, reportIsDue) };
   }
 
-  #install(bash: BashProcess, earlier: BashState, task: TaskPort, signal: string | null): Diagnostic | undefined {
+  #install(bash: BashProcess, earlier: BashState, task: TaskPort, reportIsDue: boolean): Diagnostic | undefined {
     this.#standby.turnEnded(task, () => (this.#latestTask === task ? this.#state : undefined));
     try {
-      const report = bash.readReport(signal === null && !task.cancelled);
+      const report = bash.readReport(reportIsDue);
       if (report) this.#state = nextState(this.#baseline, earlier, report);
       return undefined;
     } catch (error) {
