@@ -1,12 +1,13 @@
 import { defineConfig } from 'vitest/config';
+import { programsForVite } from './scripts/programs.mjs';
 
 export default defineConfig({
+  plugins: [programsForVite],
   test: {
     include: ['test/**/*.test.js'],
     // Each file is a process of its own, since tests send signals to their host.
     pool: 'forks',
     globalSetup: 'test/support/announce-skips.js',
-    env: { XDG_CACHE_HOME: `${import.meta.dirname}/node_modules/.cache` },
     testTimeout: 30_000,
     expect: { requireAssertions: true, poll: { timeout: 10_000, interval: 10 } },
   },

@@ -45,8 +45,9 @@ export async function* replay(
  * @example
  * saveCounterexample('bug.jsonl', check({ fault: 'collateral-kill' }).violations[0]);
  */
-export function saveCounterexample(path: string, { events, fault }: Violation): void {
-  const journal = new Journal(path, { graceMs: MODEL_GRACE_MS, fault }, (error) => {
+export function saveCounterexample(path: string, { events, fault, invariant, message, story }: Violation): void {
+  const counterexample = { invariant, message, steps: story.map(({ seen, happened }) => (seen ? null : happened)) };
+  const journal = new Journal(path, { graceMs: MODEL_GRACE_MS, fault, counterexample }, (error) => {
     throw error;
   });
   for (const [index, event] of events.entries()) journal.append({ seq: index + 1, ...event } as JournalEntry);
@@ -55,7 +56,7 @@ export function saveCounterexample(path: string, { events, fault }: Violation): 
 
 export type { Command } from './machines/commands.ts';
 export type { EngineEvent } from './machines/events.ts';
-export type { EngineState } from './machines/session/state.ts';
+export type { EngineState } from './machines/state.ts';
 export { exploreWithXStateGraph } from './properties/baseline.ts';
 export {
   type CheckOptions,

@@ -1,5 +1,5 @@
-import { bash } from './languages/bash/session.ts';
-import { ral } from './languages/ral/session.ts';
+import { bash } from './languages/bash/interpreter.ts';
+import { ral } from './languages/ral/interpreter.ts';
 import { type ShellOptions as AnyShellOptions, openShell } from './shell/open.ts';
 import type { Shell } from './shell/shell.ts';
 
@@ -21,6 +21,8 @@ export function createShell(options: ShellOptions = {}): Shell {
 export type { Capabilities } from './effects/grants/grant.ts';
 export type { JournalEntry } from './effects/journal/format.ts';
 export type { Excerpt } from './effects/output/bounded-buffer.ts';
+/** @internal */
+export { withinTime } from './effects/regex.ts';
 export type { Diagnostic, TurnResult, Vocabulary } from './languages/port.ts';
 export type { Cause } from './machines/scope/cause.ts';
 export { printable, renderDiagnostic } from './shell/diagnostic.ts';

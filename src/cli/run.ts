@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { BatchOptions } from '../hosts/batch.ts';
 import { inlineScript, readScript, requireBashEncoding } from '../hosts/script.ts';
+import { inheritedDescriptors } from './descriptors.ts';
 import { parseDuration } from './duration.ts';
 import { inspectOption, withInspector } from './inspect.ts';
 import { languageOption, profileOption } from './shared.ts';
@@ -43,6 +44,7 @@ Examples:
   turnscope run --json -c 'make 2>&1 | tail'`,
     )
     .action(async (words: string[], flags: RunFlags, command: Command) => {
+      const descriptors = inheritedDescriptors();
       const { runBatch } = await import('../hosts/batch.ts');
       const script =
         flags.command === undefined
@@ -55,6 +57,7 @@ Examples:
         runBatch(script, words, {
           timeoutMs: timeout || undefined,
           graceMs,
+          descriptors,
           json,
           journal,
           language,

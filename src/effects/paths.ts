@@ -4,6 +4,9 @@ import { dirname, isAbsolute } from 'node:path';
 /** What `execvp` searches when PATH is unset, and Homebrew's and the usual local folder before it. */
 const DEFAULT_PATH = '/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin';
 
+/** Where the system's own tools are. */
+export const SYSTEM_PATH = '/usr/bin:/bin:/usr/sbin:/sbin';
+
 function isUsable(path: string, kind: 'isFile' | 'isDirectory'): boolean {
   try {
     if (!existsSync(path) || !statSync(path)[kind]()) return false;

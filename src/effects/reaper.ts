@@ -1,6 +1,7 @@
 import type { TimerCommand } from '../machines/commands.ts';
 import type { Timer } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
+import { tickNow } from './backends/ticker.ts';
 
 /** `setTimeout` fires at once for anything longer, which is about 25 days. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -36,11 +37,21 @@ export class Reaper {
     this.#wakeAt = wakeAt;
     if (wakeAt === Infinity) return;
     const delayMs = Math.min(Math.max(Math.ceil(wakeAt - this.#now()), 0), LONGEST_TIMER_MS);
-    this.#timer = setTimeout(() => this.#wake(), delayMs);
+    this.#timer = setTimeout(() => this.#catchUp(), delayMs);
   }
 
-  #wake(): void {
+  /**
+   * Node runs timers before it looks for input. If the host has been busy, a process may have ended long before its
+   * deadline, so that news goes first: there is always a whole look for input between two nested immediates.
+   */
+  #catchUp(): void {
     const now = this.#now();
+    const wake = (): void => this.#wake(now);
+    tickNow();
+    setImmediate(() => setImmediate(wake));
+  }
+
+  #wake(now: number): void {
     const due = [...this.#entries].filter(([, { dueAt }]) => dueAt <= now).sort(([, a], [, b]) => a.dueAt - b.dueAt);
     for (const [key, entry] of due) {
       // Firing one entry can disarm or replace another.

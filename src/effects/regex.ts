@@ -8,7 +8,7 @@ interface RegexJob {
   readonly replacement: string;
 }
 
-type RegexResult = boolean | string | string[];
+export type RegexResult = boolean | string | string[];
 
 const CHEAP_STEPS = 5e6;
 const LONGEST_INLINE_MS = 3;
@@ -56,17 +56,17 @@ function compile(pattern: string): Compiled {
   return compiled;
 }
 
-let inline: ((work: () => RegexResult) => RegexResult) | undefined;
+let limited: ((work: () => unknown, timeout: number) => unknown) | undefined;
 
-/** Only `vm` can interrupt a match on this thread. */
-function withinTimeSlice(work: () => RegexResult): RegexResult | undefined {
-  if (!inline) {
+/** Gives undefined for work, such as a match, that takes longer than this. Only `vm` can interrupt it on this thread. */
+export function withinTime<Result>(limitMs: number, work: () => Result): Result | undefined {
+  if (!limited) {
     const vm = process.getBuiltinModule('node:vm');
     const [script, context] = [new vm.Script('work()'), vm.createContext()];
-    inline = (next) => script.runInContext(Object.assign(context, { work: next }), { timeout: LONGEST_INLINE_MS });
+    limited = (next, timeout) => script.runInContext(Object.assign(context, { work: next }), { timeout });
   }
   try {
-    return inline(work);
+    return limited(work, limitMs) as Result;
   } catch (error) {
     if (errorCode(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
     throw error;
@@ -102,6 +102,7 @@ export function runRegex(job: RegexJob): { value: RegexResult } | Wait<RegexResu
   const compiled = cache.get(job.pattern) ?? compile(job.pattern);
   const regex = job.operation === 'replaceAll' ? compiled.global : compiled.once;
   if (job.text.length <= compiled.cheapLength) return { value: perform(regex, job) };
-  const value = job.text.length <= LONGEST_INLINE_TEXT ? withinTimeSlice(() => perform(regex, job)) : undefined;
+  const value =
+    job.text.length <= LONGEST_INLINE_TEXT ? withinTime(LONGEST_INLINE_MS, () => perform(regex, job)) : undefined;
   return value === undefined ? inThread(regex, job) : { value };
 }

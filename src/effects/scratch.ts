@@ -54,8 +54,8 @@ export class Scratch {
   #temporaryFolder: string | undefined;
   #forgetExitHook: (() => void) | undefined;
 
-  constructor(engineMark: string) {
-    this.prefix = resolve(tmpdir(), `turnscope-${engineMark}-`);
+  constructor(mark: string) {
+    this.prefix = resolve(tmpdir(), `turnscope-${mark}-`);
   }
 
   directory(): string {

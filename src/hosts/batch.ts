@@ -9,6 +9,8 @@ export interface BatchOptions {
   readonly graceMs: number | undefined;
   readonly language: ShellOptions['language'];
   readonly profile: ShellOptions['profile'];
+  /** Those above 2 that the script is to get. */
+  readonly descriptors: readonly number[];
   readonly check: boolean;
   readonly json: boolean;
   readonly journal: string | undefined;
@@ -35,13 +37,13 @@ export async function runBatch(script: Script, args: string[], options: BatchOpt
   const { graceMs, journal, timeoutMs, json, language, profile } = options;
   const shell = createShell({ graceMs, journal, language, profile });
   options.onShell?.(shell);
-  const ending = faceSignals(shell, () => true);
+  const shutdown = faceSignals(shell, () => true);
 
   const io: Frame['io'] = json ? { regime: 'capture', stdin: { from: 'host' } } : { regime: 'inherit' };
   const outcome = await evalTurn(shell, script.bytes, {
     io,
     timeoutMs,
-    script: { path: script.path, args },
+    script: { path: script.path, args, descriptors: options.descriptors },
     checkOnly: options.check,
     onWatch: (line) => (json ? process.stderr : process.stdout).write(`${line}\n`),
   });
@@ -50,5 +52,5 @@ export async function runBatch(script: Script, args: string[], options: BatchOpt
   if (outcome.cause === 'deadline') return TIMED_OUT;
   const status = outcome.status as number;
   // Only the low byte would reach the caller, and a failure must not turn into a success.
-  return (outcome.cause && ending.status) || status & 0xff || Number(status !== 0);
+  return (outcome.cause && shutdown.status) || status & 0xff || Number(status !== 0);
 }

@@ -9,6 +9,7 @@ import {
   type Violation,
 } from '../check.ts';
 import { HostError } from './script.ts';
+import { storyLines } from './story.ts';
 
 export interface CheckFlags {
   readonly deep?: boolean;
@@ -42,10 +43,7 @@ function printScenario({ name, bounds, actions, states, transitions, ms, verdict
 
 function printStory({ scenario, invariant, message, story }: Violation): void {
   console.log(`\nViolated: ${invariant}\nThe shortest run, in the scenario '${scenario}':\n`);
-  for (const [index, { happened, seen, consequences }] of story.entries()) {
-    console.log(`${String(index + 1).padStart(4)}. ${seen ? happened : `(${happened})`}`);
-    for (const line of consequences) console.log(`        → ${line}`);
-  }
+  process.stdout.write(story.map((step, index) => storyLines(index + 1, step)).join(''));
   console.log(`\n      But ${message}.`);
 }
 

@@ -3,22 +3,22 @@ import { attachSignals, type Shell } from '../index.ts';
 import { describeProcesses, say } from './render.ts';
 
 /** How a signal is ending the host: `signal` aborts, and `status` is what a shell would report for it. */
-export interface Ending {
+export interface Shutdown {
   readonly signal: AbortSignal;
   status: number | undefined;
 }
 
 /** Attaches the shell to the process's signals. `isFatal` says which of them end the host too. */
-export function faceSignals(shell: Shell, isFatal: (signal: NodeJS.Signals) => boolean): Ending {
+export function faceSignals(shell: Shell, isFatal: (signal: NodeJS.Signals) => boolean): Shutdown {
   const controller = new AbortController();
-  const ending: Ending = { signal: controller.signal, status: undefined };
+  const shutdown: Shutdown = { signal: controller.signal, status: undefined };
   attachSignals(shell);
   shell.subscribe((entry) => {
     if (entry.type !== 'signal.received' || !isFatal(entry.signal)) return;
-    ending.status = 128 + constants.signals[entry.signal];
+    shutdown.status = 128 + constants.signals[entry.signal];
     controller.abort();
   });
-  return ending;
+  return shutdown;
 }
 
 /** Closes the shell, and names what that stopped. */

@@ -44,11 +44,11 @@ function serverFor(tools: Toolset, version: string): Server {
 export async function runMcp(options: ToolOptions, version: string, onShell?: (shell: Shell) => void): Promise<number> {
   const tools = openTools(options);
   onShell?.(tools.shell);
-  const ending = faceSignals(tools.shell, () => true);
+  const shutdown = faceSignals(tools.shell, () => true);
   const transport = new StdioServerTransport();
   const served = serveStdio(() => serverFor(tools, version), { transport, onerror: (error) => say(error.message) });
   await new Promise((resolve) => {
-    ending.signal.addEventListener('abort', resolve);
+    shutdown.signal.addEventListener('abort', resolve);
     process.stdin.once('end', resolve).once('close', resolve);
     process.stdout.once('error', resolve);
   });
@@ -56,5 +56,5 @@ export async function runMcp(options: ToolOptions, version: string, onShell?: (s
   await Promise.all([tools.close(), served.close()]);
   clearTimeout(impatience);
   process.stdin.destroy();
-  return ending.status ?? 0;
+  return shutdown.status ?? 0;
 }

@@ -1,6 +1,7 @@
 import { type EngineEvent, type EngineState, replay } from '../check.ts';
 import { printable } from '../index.ts';
 import { HostError } from './script.ts';
+import { storyLines } from './story.ts';
 
 type Detail = 'summary' | 'notable' | 'all';
 
@@ -39,17 +40,19 @@ export async function runReplay(path: string, detail: Detail): Promise<number> {
         text += `Line ${item.line} is unfinished, as after a crash, and was skipped.\n`;
         continue;
       }
-      const { event, happened, consequences, breach } = item;
+      const { event, happened, consequences, breach, story } = item;
       events++;
       state = item.state;
       const notable = consequences.length > 0 || !ROUTINE.has(event.type);
-      if (breach || detail === 'all' || (detail === 'notable' && notable)) {
+      if (story.length > 0) {
+        if (breach || detail !== 'summary') text += story.map((step) => storyLines(step.number, step)).join('');
+      } else if (breach || detail === 'all' || (detail === 'notable' && notable)) {
         text += `${(event.at / 1000).toFixed(3).padStart(10)}s  ${printable(happened)}\n`;
         for (const line of consequences) text += `               → ${printable(line)}\n`;
       }
       if (breach) {
         violations++;
-        text += `VIOLATED at line ${item.line}: ${breach.invariant}: ${breach.message}\n`;
+        text += `VIOLATED at line ${item.line}: ${printable(`${breach.invariant}: ${breach.message}`)}${story.length > 0 ? ` (step ${story.at(-1)?.number})` : ''}\n`;
       }
       if (text.length < BATCH_LENGTH) continue;
       if (!(await write(text))) return violations > 0 ? 1 : 0;

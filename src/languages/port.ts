@@ -1,5 +1,16 @@
 /** All that a language may ask of the engine, and all that it must offer. */
 
+import type { Program } from '../effects/backends/backend.ts';
+import type { Channel, Wait } from '../effects/channels.ts';
+import type { Stage } from '../effects/children/pipeline.ts';
+import type { Setting } from '../effects/enclosures/enclosure.ts';
+import type { Files } from '../effects/files.ts';
+import type { Grant } from '../effects/grants/grant.ts';
+import type { Allowance } from '../effects/grants/sandbox.ts';
+import type { RegexResult, runRegex } from '../effects/regex.ts';
+
+export type { Channel, Files, Grant, RegexResult, Wait };
+
 export interface Diagnostic {
   /** An error made the turn static, or ended it. A warning is about something beside it, such as a callback. */
   readonly severity: 'error' | 'warning';
@@ -43,7 +54,7 @@ export interface Evaluation {
   readonly signal: string | null;
   /** Where in the source it failed. */
   readonly diagnostic?: Diagnostic | undefined;
-  /** Makes the state that it left the session's. Called for a turn, and never for a worker. */
+  /** Makes the state that it left the shell's. Called for a turn, and never for a worker. */
   install?(): Diagnostic | undefined;
 }
 
@@ -60,20 +71,14 @@ export type Compiled =
       describe?(): Description;
     };
 
-export interface Program {
-  readonly path: string;
-  readonly argv: readonly [string, ...string[]];
-  readonly env: Readonly<Record<string, string>>;
-  readonly cwd: string;
-  /** Opens a two-way channel on descriptor 3. The process ends each reply with a NUL. */
-  readonly control: boolean;
-}
-
 /** A process that has not been given to a task yet. */
 export interface Prepared {
   /** Only for a process that waits on its control channel before it does anything. */
   startAhead(): void;
+  /** Whether it is still waiting, and was started as a process in this setting would be. */
+  serves(setting: Setting): boolean;
   send(text: string): void;
+  /** The process ends each reply with a NUL. */
   receive(): Promise<{ text: string; complete: boolean }>;
   discard(): Promise<void>;
 }
@@ -93,42 +98,11 @@ interface DrainedChild {
   collect(): { exit: { status: number; signal: string | null } | null; startError: Error | undefined };
 }
 
-/** Something to wait for, and how to stop waiting. */
-export interface Wait<Value> {
-  readonly promise: Promise<Value>;
-  abandon?(): void;
-}
-
-/** A file, a pipe or a sink in memory. No call blocks. */
-export interface Channel {
-  /** False when only a program can read it. */
-  readonly readable: boolean;
-  /** Null at the end, and undefined when nothing is there yet. The bytes last until the next read. */
-  tryRead(): Buffer | null | undefined;
-  /** Gives how many bytes it took. A closed pipe throws EPIPE. */
-  tryWrite(bytes: Buffer): number;
-  ready(): Wait<void>;
-  close(): void;
-}
-
 export type Streams = Readonly<Record<'stdin' | 'stdout' | 'stderr', Channel>>;
-
-/** What the enclosing grants allow. It can only be narrowed. */
-export interface Grant {
-  readonly limitsPrograms: boolean;
-  narrow(
-    capabilities: { exec?: Record<string, string[]>; fs?: { read?: string[]; write?: string[] }; net?: boolean },
-    cwd: string,
-  ): Grant;
-}
 
 /** Programs joined by pipes, in one process group. */
 export interface Job extends Streams {
-  readonly stages: readonly {
-    readonly path: string | undefined;
-    readonly argv: readonly [string, ...string[]];
-    readonly stderr: 'shared' | 'stdout' | 'null';
-  }[];
+  readonly stages: readonly Stage[];
   readonly cwd: string;
   readonly env: Readonly<Record<string, string>>;
   readonly grant: Grant;
@@ -141,42 +115,35 @@ export interface WorkerPort {
   cancel(): void;
 }
 
-/** Every call throws if the grant denies it. */
-export interface FilePort {
-  stat(path: string): { kind: 'file' | 'directory' | 'other'; size: number } | undefined;
-  list(path: string): { name: string; isDirectory: boolean }[];
-  makeDirectory(path: string): void;
-  remove(path: string): Promise<void>;
-  /** Undefined for a FIFO that has no reader yet. */
-  open(path: string, mode: 'read' | 'write' | 'append'): Channel | undefined;
-  enter(path: string): string;
+/** How one evaluation starts processes. */
+export interface ProcessPort {
+  /** What a process that is prepared now would be connected to, and allowed. */
+  readonly setting: Setting;
+  /** The descriptor on which such a process has its control channel. */
+  readonly controlDescriptor: number;
+  /** It may serve a later task, if that has the same setting. */
+  prepare(program: Program, allowance: Allowance): Prepared;
+  start(process: Prepared): RunningChild;
+  /** Throws when the job's grant cannot be enforced. */
+  startJob(job: Job): RunningChild & { stageStatuses(): Promise<(number | undefined)[]> };
+  /** The task's own streams, for a language that runs in the host. */
+  streams(): Promise<Streams>;
 }
-
-export type RegexResult = boolean | string | string[];
 
 /** One evaluation's view of the engine. Whatever it starts belongs to its turn or worker. */
 export interface TaskPort {
   /** It is a turn's, as opposed to a worker's. */
   readonly foreground: boolean;
-  /** Its processes get the terminal, and with it Ctrl-C. */
-  readonly terminal: boolean;
   readonly mergeStderr: boolean;
   readonly cancelled: boolean;
   /** Runs before any process is signalled. */
   onCancel(listener: () => void): void;
   /** Runs once the task and all that it left running are over. */
   onEnd(listener: () => void): void;
-  /** A process wired to streams like this task's. It may serve a later task that `accepts` it. */
-  prepare(program: Program, files: { read: string[]; write: string[] }): Prepared;
-  accepts(process: Prepared): boolean;
-  start(process: Prepared): RunningChild;
-
+  readonly processes: ProcessPort;
   readonly grant: Grant;
   /** Runs when the time for cleanups is over. */
   onPierce(listener: () => void): void;
-  streams(): Promise<Streams>;
-  /** Throws when the job's grant cannot be enforced. */
-  startJob(job: Job): RunningChild & { stageStatuses(): Promise<(number | undefined)[]> };
   /** A worker under the durable root, with this task's death-clock. */
   spawnWorker(name: string, grant: Grant, evaluate: (task: TaskPort) => Promise<Evaluation>): WorkerPort;
   /** Each is there only if the host installed it. */
@@ -219,22 +186,17 @@ export interface SystemPort {
   ): string | undefined;
   /** For the language's own helpers, never for the user's programs. */
   readonly ambientGrant: Grant;
-  files(grant: Grant, cwd: string): FilePort;
+  files(grant: Grant, cwd: string): Files;
   /** The read end, then the write end. */
   openPipe(): Promise<[Channel, Channel]>;
   /** The bytes last only during the call. Giving false closes a program's pipe. */
   sink(onData: (bytes: Buffer) => unknown): Channel;
   /** Keeps the head and tail of what is written. */
   boundedBuffer(maxBytes: number): { write(bytes: Buffer): void; bytes(): Buffer };
-  regex(job: {
-    operation: 'match' | 'split' | 'replace' | 'replaceAll';
-    pattern: string;
-    text: string;
-    replacement: string;
-  }): { value: RegexResult } | Wait<RegexResult>;
+  readonly regex: typeof runRegex;
 }
 
-/** The names that a session knows, for completion. */
+/** The names that a shell knows, for completion. */
 export interface Vocabulary {
   /** Besides programs. */
   readonly commands: string[];
@@ -243,19 +205,19 @@ export interface Vocabulary {
 }
 
 /** A language's state in one shell. */
-export interface LanguageSession {
+export interface Interpreter {
   readonly cwd: string;
   /** Runs nothing of the source. A rejection becomes the turn's error. */
   compile(source: Source, task: TaskPort): Promise<Compiled>;
   vocabulary(): Vocabulary;
-  fork(): LanguageSession;
+  fork(): Interpreter;
   close(): Promise<void>;
 }
 
 export type Language = (
   system: SystemPort,
   start: { readonly cwd: string; readonly env: Readonly<Record<string, string>> },
-) => LanguageSession;
+) => Interpreter;
 
 /** An operating error with the status that a shell would give for it. */
 export class TurnError extends Error {
@@ -267,6 +229,6 @@ export class TurnError extends Error {
   }
 }
 
-/** For a session whose directory has gone. It then moves to `nearest`. */
+/** For a shell whose directory has gone. It then moves to `nearest`. */
 export const lostDirectory = (gone: string, nearest: string): TurnError =>
   new TurnError(1, `the directory ${gone} is gone or cannot be entered, so nothing ran; now in ${nearest}`);

@@ -31,27 +31,42 @@ export interface Verdict {
   readonly unstoppable: ProcessInfo[];
 }
 
+/** Where a task stands, which changes when a turn hands it to a worker, and with Ctrl-Z, `fg` and `bg`. */
+export interface Seat {
+  /** A turn owns it, so it may change the shell's state. */
+  readonly foreground: boolean;
+  /** Where the next program that it starts stands towards the host's terminal. */
+  readonly terminal: false | 'foreground' | 'background';
+}
+
+/** For the evaluation of one source. `id` is the turn or the worker that owns it at that moment. */
 export type TaskCommand =
+  | ({ type: 'seat'; id: Id } & Seat)
   | { type: 'compile'; id: Id }
   | { type: 'evaluate'; id: Id }
+  /** It is to start no later step, other than a cleanup. */
+  | { type: 'halt'; id: Id }
+  /** The time for cleanups is over. */
+  | { type: 'pierce'; id: Id };
+
+/** `leftovers` is what a finished turn left running, so that turn's status is not the worker's. */
+export type WorkerKind = 'runtime' | 'static' | 'leftovers';
+
+/** For the handle of a turn or a worker. */
+export type OwnerCommand =
   | { type: 'runHook'; id: Id; hook: Hook }
   | { type: 'handOver'; id: Id; heir: Id; evaluating: boolean }
-  | ({ type: 'collect'; id: Id; kind: TurnKind } & Verdict)
+  | ({ type: 'collect'; id: Id; kind: TurnKind; stoppedBy: string | null } & Verdict)
   | { type: 'settle'; id: Id }
-  /** `signal` is null once the job runs again. */
-  | { type: 'markStopped'; id: Id; signal: string | null }
-  | ({ type: 'finishWorker'; id: Id; disowned: boolean } & Verdict);
+  | { type: 'reportStop'; id: Id }
+  | ({ type: 'finishWorker'; id: Id; kind: WorkerKind; disowned: boolean } & Verdict);
 
 export type ScopeCommand =
   /** The scope's cause rose. Tokens (`AbortSignal`s) are driven by this and nothing else. */
-  | { type: 'announce'; id: Id; cause: Cause }
-  | { type: 'forget'; id: Id }
-  /** The time for cleanups is over. */
-  | { type: 'pierce'; id: Id }
-  | { type: 'closeShell'; id: Id };
+  { type: 'announce'; id: Id; cause: Cause } | { type: 'forget'; id: Id } | { type: 'closeShell'; id: Id };
 
 /** Work for the effects. */
-export type Command = TimerCommand | ChildCommand | TaskCommand | ScopeCommand;
+export type Command = TimerCommand | ChildCommand | TaskCommand | OwnerCommand | ScopeCommand;
 
 const CHILD_COMMANDS: ReadonlySet<string> = new Set<ChildCommand['type']>([
   'spawn',
@@ -66,6 +81,16 @@ const CHILD_COMMANDS: ReadonlySet<string> = new Set<ChildCommand['type']>([
 ]);
 
 export const isChildCommand = (command: Command): command is ChildCommand => CHILD_COMMANDS.has(command.type);
+
+const TASK_COMMANDS: ReadonlySet<string> = new Set<TaskCommand['type']>([
+  'seat',
+  'compile',
+  'evaluate',
+  'halt',
+  'pierce',
+]);
+
+export const isTaskCommand = (command: Command): command is TaskCommand => TASK_COMMANDS.has(command.type);
 
 /** The turn's evaluation goes on, under its heir. */
 export const goesOn = (kind: TurnKind): boolean => kind === 'yielded' || kind === 'stopped';

@@ -45,6 +45,8 @@ export type HostEvent =
       hooks: boolean;
       /** A stop makes it a job. Otherwise a stopped turn is continued at once. */
       jobControl?: boolean | undefined;
+      /** It asks for the host's terminal. */
+      terminal?: boolean | undefined;
       timeoutMs: number | null;
       yieldAfterMs: number | null;
       workerLifetimeMs: number | null;
@@ -82,6 +84,7 @@ export type InternalEvent =
   | { type: 'attach'; scope: Id }
   | { type: 'detach'; scope: Id }
   | { type: 'setDeadline'; deadlineAt: number }
+  | { type: 'holdDeadline'; held: boolean }
   | { type: 'raiseShield' }
   | { type: 'pierce' }
   | { type: 'interruptForeground' }
@@ -95,6 +98,7 @@ export type InternalEvent =
   | { type: 'adopted'; owner: Id }
   | { type: 'disown' }
   | { type: 'childStopped'; child: Id; signal: string }
+  | { type: 'childExited'; child: Id }
   | { type: 'suspend' }
   | { type: 'resume'; foreground: boolean }
   | { type: 'childDrained'; child: Id; outlived: boolean; unstoppable: ProcessInfo[] }
@@ -105,7 +109,9 @@ export type InternalEvent =
       evaluating: boolean;
       stopped: boolean;
       shields: boolean;
+      terminal: boolean;
       running: Id[];
+      exited: Id[];
       outlived: Id[];
       deadlineAt: number | null;
     };

@@ -1,7 +1,8 @@
-import { type Output, tell } from './commands.ts';
+import { type Output, type Seat, tell } from './commands.ts';
 import type { ProcessInfo, Seen } from './events.ts';
 import { type Id, without } from './ids.ts';
 import type { Cause } from './scope/cause.ts';
+import { update } from './update.ts';
 
 /** What turns and workers have in common: each owns children, and passes its scope's cause to them. */
 export interface Owner {
@@ -9,8 +10,13 @@ export interface Owner {
   cause: Cause | null;
   /** `up` while cleanups are spared, and `pierced` afterwards. */
   shield: 'none' | 'up' | 'pierced';
+  /** Its programs may have the host's terminal. */
+  terminal: boolean;
+  deadlineAt: number | null;
   /** Children that are not drained yet. */
   running: Id[];
+  /** Those of `running` whose leader has ended by itself. */
+  exited: Id[];
   /** Drained children whose leader left processes behind. */
   outlived: Id[];
   unstoppable: ProcessInfo[];
@@ -20,6 +26,7 @@ export type OwnerEvent = Seen<
   | 'cancel'
   | 'pierce'
   | 'childStopped'
+  | 'childExited'
   | 'childDrained'
   | 'task.childRequested'
   | 'task.compiled'
@@ -31,7 +38,10 @@ export const newOwner = (id: Id): Owner => ({
   id,
   cause: null,
   shield: 'none',
+  terminal: false,
+  deadlineAt: null,
   running: [],
+  exited: [],
   outlived: [],
   unstoppable: [],
 });
@@ -39,25 +49,18 @@ export const newOwner = (id: Id): Owner => ({
 export const childrenOf = (owner: Owner): Id[] => [...owner.running, ...owner.outlived];
 
 /** The one assigner for the events that change what an owner holds. */
-export function keepBooks({ context, event }: OwnerArgs): Partial<Owner> {
+export const keepBooks: (args: OwnerArgs) => Partial<Owner> = update((owner: Owner, event: OwnerArgs['event']) => {
   const entry = event as OwnerEvent;
-  switch (entry.type) {
-    case 'cancel':
-      return { cause: entry.cause };
-    case 'pierce':
-      return { shield: 'pierced' };
-    case 'task.childRequested':
-      return { running: [...context.running, entry.child] };
-    case 'childDrained':
-      return {
-        running: without(context.running, entry.child),
-        outlived: [...without(context.outlived, entry.child), ...(entry.outlived ? [entry.child] : [])],
-        unstoppable: [...context.unstoppable, ...entry.unstoppable],
-      };
-    default:
-      return {};
+  if (entry.type === 'cancel') owner.cause = entry.cause;
+  else if (entry.type === 'pierce') owner.shield = 'pierced';
+  else if (entry.type === 'task.childRequested') owner.running.push(entry.child);
+  else if (entry.type === 'childExited') owner.exited.push(entry.child);
+  else if (entry.type === 'childDrained') {
+    for (const list of ['running', 'exited', 'outlived'] as const) owner[list] = without(owner[list], entry.child);
+    if (entry.outlived) owner.outlived.push(entry.child);
+    owner.unstoppable.push(...entry.unstoppable);
   }
-}
+});
 
 /** The assigner for a task that has compiled, or has been inherited. */
 export function takeShield({
@@ -73,9 +76,20 @@ interface OwnerArgs {
   event: { type: string };
 }
 
+export const seat = ({ id, terminal }: Owner, foreground: boolean, place: Seat['terminal']): Output[] => [
+  { type: 'seat', id, foreground, terminal: terminal && place },
+];
+
 export const ownerActions = {
   compile: ({ context: { id } }: OwnerArgs): Output[] => [{ type: 'compile', id }],
   evaluate: ({ context: { id } }: OwnerArgs): Output[] => [{ type: 'evaluate', id }],
+  halt: ({ context: { id } }: OwnerArgs): Output[] => [{ type: 'halt', id }],
+  endCleanups: ({ context: { id, shield } }: OwnerArgs): Output[] => (shield === 'up' ? [{ type: 'pierce', id }] : []),
+  // Once every leader has ended, the work may be over but for reading its output, and a deadline must not cancel that.
+  mindDeadline: ({ context: { id, deadlineAt, running, exited } }: OwnerArgs): Output[] =>
+    deadlineAt === null
+      ? []
+      : [tell('scope', id, { type: 'holdDeadline', held: running.length > 0 && exited.length === running.length })],
   createChild: ({ context: { id, cause, shield }, event }: OwnerArgs): Output[] => {
     const { child, name, shielded = false } = event as Seen<'task.childRequested'>;
     return [
@@ -97,10 +111,9 @@ export const ownerActions = {
     shield === 'up' ? [tell('scope', id, { type: 'raiseShield' })] : [],
   pierceChildren: ({ context }: OwnerArgs): Output[] =>
     childrenOf(context).map((child) => tell('child', child, { type: 'pierce' })),
-  suspendChild: ({ context: { id }, event }: OwnerArgs): Output[] => {
-    const { child, signal } = event as Seen<'childStopped'>;
-    return [tell('child', child, { type: 'suspend' }), { type: 'markStopped', id, signal }];
-  },
+  suspendChild: ({ event }: OwnerArgs): Output[] => [
+    tell('child', (event as Seen<'childStopped'>).child, { type: 'suspend' }),
+  ],
   resumeChild: ({ event }: OwnerArgs): Output[] => [
     tell('child', (event as Seen<'childStopped'>).child, { type: 'resume', foreground: false }),
   ],
@@ -110,8 +123,9 @@ export const ownerActions = {
 /** Handled in every state of an owner. */
 export const ownerTransitions = {
   cancel: { actions: ['keepBooks', 'cancelChildren'] },
-  pierce: { actions: ['keepBooks', 'pierceChildren'] },
+  pierce: { actions: ['endCleanups', 'keepBooks', 'pierceChildren'] },
   childStopped: { actions: 'resumeChild' },
-  childDrained: { actions: 'keepBooks' },
-  'task.childRequested': { actions: ['keepBooks', 'createChild'] },
+  childExited: { actions: ['keepBooks', 'mindDeadline'] },
+  childDrained: { actions: ['keepBooks', 'mindDeadline'] },
+  'task.childRequested': { actions: ['keepBooks', 'mindDeadline', 'createChild'] },
 } as const;

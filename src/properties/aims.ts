@@ -1,7 +1,7 @@
 import type { EngineEvent } from '../machines/events.ts';
 import { type Id, isKind } from '../machines/ids.ts';
 import type { Cause } from '../machines/scope/cause.ts';
-import { type EngineState, find } from '../machines/session/state.ts';
+import { type EngineState, find } from '../machines/state.ts';
 
 /** The scopes at which an event is aimed, and with what cause. */
 interface Aim {

@@ -1,6 +1,6 @@
 import { fromTransition } from 'xstate';
 import { getAdjacencyMap } from 'xstate/graph';
-import { step } from '../machines/session/step.ts';
+import { step } from '../machines/step.ts';
 import { invariants } from './invariants/all.ts';
 import type { Scenario } from './model/scenario.ts';
 import { keyOf, type Move, modelOf, type World } from './model/world.ts';

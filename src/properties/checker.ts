@@ -1,6 +1,6 @@
 import type { EngineEvent } from '../machines/events.ts';
-import { initialState } from '../machines/session/state.ts';
-import type { Step } from '../machines/session/step.ts';
+import { initialState } from '../machines/state.ts';
+import type { Step } from '../machines/step.ts';
 import { agentStepWith, stepWith } from './faults.ts';
 import type { Breach, Invariant } from './invariant.ts';
 import { invariants } from './invariants/all.ts';

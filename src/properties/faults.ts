@@ -1,14 +1,14 @@
 import { type AnyStateMachine, assign } from 'xstate';
 import { agentMachine } from '../machines/agent/machine.ts';
 import { type AgentStep, agentStep, agentStepOf } from '../machines/agent/step.ts';
-import { type ChildContext, politeSignal, signalTree } from '../machines/child/context.ts';
+import { type ChildContext, type ChildTimer, delayOf, politeSignal, signalTree } from '../machines/child/context.ts';
 import { type MachineName, type Output, type Signal, tell } from '../machines/commands.ts';
 import type { EngineEvent } from '../machines/events.ts';
 import { isKind } from '../machines/ids.ts';
+import { route } from '../machines/route.ts';
 import { type Cause, outranks } from '../machines/scope/cause.ts';
-import { route } from '../machines/session/route.ts';
-import { type EngineState, find } from '../machines/session/state.ts';
-import { createStep, machines, type Parts, productionParts, type Step, step } from '../machines/session/step.ts';
+import { type EngineState, find } from '../machines/state.ts';
+import { createStep, machines, type Parts, productionParts, type Step, step } from '../machines/step.ts';
 
 /** A bug, put back by replacing one part of the production `step`. */
 interface Fault {
@@ -31,10 +31,14 @@ const tamper = (change: (event: EngineEvent, state: EngineState) => EngineEvent 
   },
 });
 
-const withoutTimer = (dropped: string): Partial<Parts> =>
+/** `change` gives another delay for one of the child's timers, or null for no timer at all. */
+const retiming = (changed: ChildTimer, change: (delayMs: number) => number | null): Partial<Parts> =>
   override('child', {
     actions: {
-      arm: ({ context: { id } }, timer): Output[] => (timer === dropped ? [] : [{ type: 'arm', id, timer, dueAt: 0 }]),
+      arm: ({ context: { id }, event }, timer): Output[] => {
+        const delayMs = timer === changed ? change(delayOf(timer, event.graceMs)) : delayOf(timer, event.graceMs);
+        return delayMs === null ? [] : [{ type: 'arm', id, timer, dueAt: event.at + delayMs }];
+      },
     },
   });
 
@@ -172,11 +176,31 @@ const faults: Readonly<Record<string, Fault>> = {
   },
   'no-sigkill': {
     description: 'the grace never ends',
-    parts: withoutTimer('kill'),
+    parts: retiming('kill', () => null),
+  },
+  'no-polite-signal': {
+    description: 'a cancel sends nothing until SIGKILL',
+    parts: asking(() => []),
+  },
+  'deadline-never-armed': {
+    description: 'a timeout is noted, but its timer is not started',
+    parts: override('scope', { actions: { armDeadline: (): Output[] => [] } }),
+  },
+  'grace-too-long': {
+    description: 'SIGKILL comes after four graces',
+    parts: retiming('kill', (graceMs) => 4 * graceMs),
+  },
+  'deadline-outruns-exit': {
+    description: 'a deadline can still fire while the output of a finished command is being read',
+    parts: override('scope', { guards: { holdsDeadline: () => false } }),
+  },
+  'turn-keeps-its-heir': {
+    description: "a cancel during postExec stops the cleanups of work that is now a worker's",
+    parts: override('turn', { actions: { disclaimWork: assign({ running: [], exited: [], outlived: [] }) } }),
   },
   'wait-for-the-unkillable': {
     description: 'a process that survives SIGKILL is waited for without a bound',
-    parts: withoutTimer('abandon'),
+    parts: retiming('abandon', () => null),
   },
   'wait-for-eof': {
     description: 'a turn waits for whatever holds its pipe, so it hangs on `server &`',

@@ -1,7 +1,7 @@
 import type { Command } from '../machines/commands.ts';
 import type { EngineEvent } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
-import type { EngineState } from '../machines/session/state.ts';
+import type { EngineState } from '../machines/state.ts';
 import type { Ledger } from './ledger.ts';
 
 /** What is really so. The model knows it; a journal knows only what the engine was told. */
@@ -18,7 +18,7 @@ export interface Observation {
   readonly event: EngineEvent;
   readonly commands: readonly Command[];
   readonly after: EngineState;
-  /** It includes the event. In `onCommand`, it also includes the commands before that one. */
+  /** It includes the event. In `onCommand`, it also includes the commands before that one, and in `afterStep` all of them. */
   readonly ledger: Ledger;
   readonly facts: Facts;
 }
@@ -31,6 +31,7 @@ export interface Invariant {
   readonly name: string;
   onStep?(observation: Observation): Complaint;
   onCommand?(command: Command, observation: Observation): Complaint;
+  afterStep?(observation: Observation): Complaint;
 }
 
 export interface Breach {

@@ -1,6 +1,7 @@
 import type { Command, Signal } from '../machines/commands.ts';
 import type { EngineEvent, Member } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
+import { noteOwnerCommand, noteOwnerEvent, type Owners } from './owner-ledger.ts';
 
 /** What the events and commands have said about one child. It is kept apart from what the machines believe. */
 export interface ChildRecord {
@@ -13,6 +14,8 @@ export interface ChildRecord {
   readonly members: readonly Member[];
   readonly sent: readonly Signal[];
   readonly grace: 'none' | 'armed' | 'over';
+  /** Its owner's time for cleanups has run out. */
+  readonly pierced: boolean;
   readonly givenUp: boolean;
   readonly shielded: boolean;
 }
@@ -20,6 +23,7 @@ export interface ChildRecord {
 /** The history that the invariants need. It holds only what is unfinished, so it stays small. */
 export interface Ledger {
   readonly children: ReadonlyMap<Id, ChildRecord>;
+  readonly owners: Owners;
   /** Turns that were rejected, or have not compiled. */
   readonly uncompiled: ReadonlySet<Id>;
   readonly trunks: ReadonlySet<Id>;
@@ -27,7 +31,13 @@ export interface Ledger {
   readonly facing: Id | null;
 }
 
-export const emptyLedger: Ledger = { children: new Map(), uncompiled: new Set(), trunks: new Set(), facing: null };
+export const emptyLedger: Ledger = {
+  children: new Map(),
+  owners: new Map(),
+  uncompiled: new Set(),
+  trunks: new Set(),
+  facing: null,
+};
 
 function toggle(set: ReadonlySet<Id>, id: Id, present: boolean): ReadonlySet<Id> {
   if (set.has(id) === present) return set;
@@ -42,7 +52,11 @@ function amend(ledger: Ledger, id: Id, change: (child: ChildRecord) => Partial<C
   return child ? { ...ledger, children: new Map(ledger.children).set(id, { ...child, ...change(child) }) } : ledger;
 }
 
-export function noteEvent(ledger: Ledger, event: EngineEvent, ownerOf: (task: Id) => Id): Ledger {
+const withOwners = (ledger: Ledger, owners: Owners): Ledger =>
+  owners === ledger.owners ? ledger : { ...ledger, owners };
+
+export function noteEvent(before: Ledger, event: EngineEvent, ownerOf: (task: Id) => Id): Ledger {
+  const ledger = withOwners(before, noteOwnerEvent(before.owners, event, ownerOf));
   switch (event.type) {
     case 'shell.opened':
       return { ...ledger, trunks: toggle(ledger.trunks, event.id, event.parent === null) };
@@ -63,6 +77,7 @@ export function noteEvent(ledger: Ledger, event: EngineEvent, ownerOf: (task: Id
         members: [],
         sent: [],
         grace: 'none',
+        pierced: false,
         givenUp: false,
         shielded: event.shielded ?? false,
       };
@@ -82,7 +97,7 @@ export function noteEvent(ledger: Ledger, event: EngineEvent, ownerOf: (task: Id
     case 'timer.fired':
       if (event.timer === 'shield') {
         return childrenOwnedBy(ledger, event.id).reduce(
-          (next, { id }) => amend(next, id, () => ({ grace: 'over' })),
+          (next, { id }) => amend(next, id, () => ({ grace: 'over', pierced: true })),
           ledger,
         );
       }
@@ -93,7 +108,8 @@ export function noteEvent(ledger: Ledger, event: EngineEvent, ownerOf: (task: Id
   }
 }
 
-export function noteCommand(ledger: Ledger, command: Command): Ledger {
+export function noteCommand(before: Ledger, command: Command, at: number): Ledger {
+  const ledger = withOwners(before, noteOwnerCommand(before.owners, command, at));
   switch (command.type) {
     case 'signal':
       return amend(ledger, command.id, ({ sent }) => ({

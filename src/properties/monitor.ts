@@ -1,9 +1,9 @@
 import type { Command } from '../machines/commands.ts';
 import type { EngineEvent } from '../machines/events.ts';
 import { heirOf } from '../machines/ids.ts';
-import { type EngineState, find } from '../machines/session/state.ts';
-import type { Step } from '../machines/session/step.ts';
-import type { Breach, Facts, Invariant, Observation } from './invariant.ts';
+import { type EngineState, find } from '../machines/state.ts';
+import type { Step } from '../machines/step.ts';
+import type { Breach, Complaint, Facts, Invariant, Observation } from './invariant.ts';
 import { childrenOwnedBy, type Ledger, noteCommand, noteEvent, seenAlive } from './ledger.ts';
 
 export interface Watched {
@@ -41,18 +41,19 @@ export function monitor(step: Step, invariants: readonly Invariant[]): Monitor {
     };
     let breach: Breach | undefined;
     let rank = invariants.length;
-    const judge = (command?: Command): void => {
+    const judge = (ask: (invariant: Invariant) => Complaint): void => {
       for (let index = 0; index < rank; index++) {
         const invariant = invariants[index] as Invariant;
-        const message = command ? invariant.onCommand?.(command, observation) : invariant.onStep?.(observation);
+        const message = ask(invariant);
         if (message) [breach, rank] = [{ invariant: invariant.name, message }, index];
       }
     };
-    judge();
+    judge((invariant) => invariant.onStep?.(observation));
     for (const command of commands) {
-      judge(command);
-      observation.ledger = noteCommand(observation.ledger, command);
+      judge((invariant) => invariant.onCommand?.(command, observation));
+      observation.ledger = noteCommand(observation.ledger, command, event.at);
     }
+    judge((invariant) => invariant.afterStep?.(observation));
     return { engine: after, ledger: observation.ledger, commands, breach };
   };
 }

@@ -2,7 +2,7 @@ import type { ChildContext } from '../machines/child/context.ts';
 import type { Command } from '../machines/commands.ts';
 import type { EngineEvent, Timer } from '../machines/events.ts';
 import { type Id, isKind } from '../machines/ids.ts';
-import { type EngineState, find } from '../machines/session/state.ts';
+import { type EngineState, find } from '../machines/state.ts';
 import { aimOf, lineage } from './aims.ts';
 
 const TIMERS: Readonly<Record<Timer, string>> = {

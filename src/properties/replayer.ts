@@ -1,7 +1,8 @@
 import type { Command } from '../machines/commands.ts';
 import type { EngineEvent } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
-import { type EngineState, find, initialState } from '../machines/session/state.ts';
+import { type EngineState, find, initialState } from '../machines/state.ts';
+import type { StoryStep } from './checker.ts';
 import { stepWith } from './faults.ts';
 import type { Breach, Invariant } from './invariant.ts';
 import { invariants } from './invariants/all.ts';
@@ -19,20 +20,27 @@ export interface ReplayedStep {
   /** The id that each consequence is about. */
   readonly subjects: Id[];
   readonly breach: Breach | undefined;
+  /** In a counterexample, this event and the unseen steps beside it, numbered as `check` did. Otherwise empty. */
+  readonly story: (StoryStep & { readonly number: number })[];
+}
+
+interface Settings {
+  readonly graceMs: number;
+  readonly fault?: string | undefined;
+  readonly counterexample?: (Breach & { readonly steps: readonly (string | null)[] }) | undefined;
 }
 
 /** Folds recorded events through the production `step`, in memory that depends only on what is still running. */
 export class Replayer {
   readonly #monitor: Monitor;
   readonly #narrator = new Narrator();
+  readonly #counterexample: Settings['counterexample'];
+  #stepsTold = 0;
   #watched: Watched;
 
-  constructor(
-    settings: { graceMs: number; fault?: string | undefined },
-    extra: readonly Invariant[] = [],
-    step = stepWith(settings.fault),
-  ) {
+  constructor(settings: Settings, extra: readonly Invariant[] = [], step = stepWith(settings.fault)) {
     this.#monitor = monitor(step, [...invariants, ...extra]);
+    this.#counterexample = settings.counterexample;
     this.#watched = { engine: initialState(settings.graceMs), ledger: emptyLedger };
   }
 
@@ -45,14 +53,30 @@ export class Replayer {
     const { commands, breach, ...watched } = this.#monitor(this.#watched, event);
     this.#watched = watched;
     const told = this.#narrator.consequences(before, event, commands, watched.engine);
+    const [happened, consequences] = [describeEvent(event), told.map(({ text }) => text)];
+    const story = this.#tell({ happened, seen: true, consequences });
+    const { invariant = '', message = '', steps } = this.#counterexample ?? {};
     return {
       event,
       commands,
       state: watched.engine,
-      happened: describeEvent(event),
-      consequences: told.map(({ text }) => text),
+      happened,
+      consequences,
       subjects: told.map(({ id }) => id),
-      breach,
+      breach: steps && story.at(-1)?.number === steps.length ? { invariant, message } : breach,
+      story,
     };
+  }
+
+  /** An unseen step goes with the event after it, or with the last event if there is none. */
+  #tell(event: StoryStep): ReplayedStep['story'] {
+    const steps = this.#counterexample?.steps ?? [];
+    const from = this.#stepsTold;
+    const next = steps.indexOf(null, from) + 1;
+    this.#stepsTold = steps.includes(null, next) && next > 0 ? next : steps.length;
+    return steps.slice(from, this.#stepsTold).map((unseen, index) => ({
+      number: from + index + 1,
+      ...(unseen === null ? event : { happened: unseen, seen: false, consequences: [] }),
+    }));
   }
 }

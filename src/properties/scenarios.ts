@@ -90,6 +90,16 @@ export const scenarios: readonly Scenario[] = [
     },
   },
   {
+    name: 'a late Esc',
+    bounds: '1 turn with hooks and a guard cleanup, which yields before its postExec',
+    actions: 1,
+    setup(host) {
+      const shell = host.createShell();
+      shell.run({ leader: SERVER, cleanup: {}, yields: true, hooks: 'return' });
+      host.anytime(shell.interrupt(), shell.abort());
+    },
+  },
+  {
     name: 'a queue',
     bounds: '3 turns on one shell',
     actions: 2,

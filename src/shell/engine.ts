@@ -5,12 +5,19 @@ import { Journal } from '../effects/journal/writer.ts';
 import { Reaper } from '../effects/reaper.ts';
 import type { Diagnostic } from '../languages/port.ts';
 import { survivors } from '../machines/child/context.ts';
-import { type Command, isChildCommand, type ScopeCommand, type TaskCommand } from '../machines/commands.ts';
+import {
+  type Command,
+  isChildCommand,
+  isTaskCommand,
+  type OwnerCommand,
+  type ScopeCommand,
+  type TaskCommand,
+} from '../machines/commands.ts';
 import type { ProcessInfo, UntimedEvent } from '../machines/events.ts';
-import { type Id, type IdKind, makeId } from '../machines/ids.ts';
+import { heirOf, type Id, type IdKind, makeId } from '../machines/ids.ts';
 import { childrenOf } from '../machines/ownership.ts';
-import { type EngineState, find, initialState } from '../machines/session/state.ts';
-import { step } from '../machines/session/step.ts';
+import { type EngineState, find, initialState } from '../machines/state.ts';
+import { step } from '../machines/step.ts';
 import { callSafely, threw, warning } from './outcome.ts';
 
 /** Hears each event, with the commands that it gave rise to, before they are carried out. */
@@ -18,7 +25,7 @@ export type Listener = (entry: JournalEntry, commands: readonly Command[]) => vo
 
 /** The host-side half of a shell, an exchange, a turn or a worker. */
 export interface Performer {
-  perform(command: TaskCommand | ScopeCommand): void;
+  perform(command: OwnerCommand | ScopeCommand): void;
 }
 
 interface EngineSettings {
@@ -36,6 +43,8 @@ export class Engine {
   readonly supervisor: Supervisor;
   readonly journal: Journal;
   readonly performers = new Map<Id, Performer>();
+  /** By the id of the worker that owns each, or would inherit it. */
+  readonly tasks = new Map<Id, { perform(command: TaskCommand): void }>();
   readonly #reaper: Reaper;
   readonly #listeners = new Set<Listener>();
   readonly #startedAt = performance.now();
@@ -78,6 +87,10 @@ export class Engine {
       const child = find(this.#state.child, id);
       return child ? survivors(child.context) : [];
     });
+  }
+
+  isStopped(worker: Id): boolean {
+    return find(this.#state.worker, worker)?.value === 'running.stopped';
   }
 
   /** Problems that belong to no turn. The library prints nothing, so the next outcome carries them. */
@@ -130,6 +143,7 @@ export class Engine {
   #execute(command: Command): void {
     if (command.type === 'arm' || command.type === 'disarm') this.#reaper.execute(command);
     else if (isChildCommand(command)) this.supervisor.execute(command);
+    else if (isTaskCommand(command)) this.tasks.get(heirOf(command.id))?.perform(command);
     else this.performers.get(command.id)?.perform(command);
   }
 }

@@ -84,8 +84,13 @@ export interface Frame extends ScopeOptions {
   readonly checkOnly?: boolean;
   /** The death-clock of every worker born in the turn. */
   readonly workerLifetimeMs?: number;
-  /** `path` is the file that the source was read from, which then runs under its own name. */
-  readonly script?: { readonly path?: string; readonly args?: readonly string[] };
+  readonly script?: {
+    /** The file that the source was read from, which then runs under its own name. */
+    readonly path?: string;
+    readonly args?: readonly string[];
+    /** Descriptors of the host's, above 2, that its programs get under the same numbers. */
+    readonly descriptors?: readonly number[];
+  };
 }
 
 const CAPTURE_KEYS = ['stdin', 'mergeStderr', 'onOutput', 'onSurface', 'yieldAfterMs'];
@@ -115,6 +120,8 @@ export function checkFrame(frame: Frame): void {
   } else if (io?.regime === 'inherit') knownKeys('io', io, ['regime', 'jobControl', 'emptyStdin']);
   else refuse('io', "{ regime: 'inherit' } or { regime: 'capture' }", io);
   for (const name of HOOK_NAMES) optional(`hooks.${name}`, hooks?.[name], 'function');
+  for (const fd of frame.script?.descriptors ?? [])
+    if (!Number.isInteger(fd) || fd < 3) refuse('each of script.descriptors', 'a whole number above 2', fd);
   optional('onWatch', frame.onWatch, 'function');
   optional('checkOnly', frame.checkOnly, 'boolean');
   capabilities(frame.capabilities);

@@ -75,6 +75,6 @@ export function openShell(languages: Readonly<Record<string, Language>>, options
   const grant = Grant.ambient
     .narrow(PROFILES[options.profile ?? 'unrestricted'](cwd, temporary as string), cwd)
     .narrow(options.capabilities, cwd);
-  const session = language(systemPort(engine.supervisor), { cwd, env });
-  return new Shell(new Core(engine, session, grant, { parent: null, cause: null }, []));
+  const interpreter = language(systemPort(engine.supervisor), { cwd, env });
+  return new Shell(new Core(engine, interpreter, grant, { parent: null, cause: null }, []));
 }

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { inspect } from 'node:util';
-import type { Diagnostic, Evaluation, TurnResult } from '../languages/port.ts';
-import type { TurnKind, Verdict } from '../machines/commands.ts';
+import type { Compiled, Diagnostic, Evaluation, TurnResult } from '../languages/port.ts';
+import type { TurnKind, Verdict, WorkerKind } from '../machines/commands.ts';
 import type { ProcessInfo } from '../machines/events.ts';
 import { CANCELLED_STATUS, CAUSE_MESSAGES, type Cause } from '../machines/scope/cause.ts';
 import { renderDiagnostic } from './diagnostic.ts';
@@ -71,8 +71,12 @@ export function resultOf(cause: Cause | null, evaluation: Evaluation | undefined
   return cause ? { type: 'error', status: CANCELLED_STATUS, message: CAUSE_MESSAGES[cause] } : evaluation?.result;
 }
 
+/** Why a source was rejected, if its verdict is that it was. */
+export const rejectionsOf = (kind: TurnKind | WorkerKind, compiled: Compiled | undefined): Diagnostic[] =>
+  kind === 'static' && compiled?.kind === 'static' ? compiled.diagnostics : [];
+
 export function endingOf(
-  kind: TurnKind,
+  kind: TurnKind | WorkerKind,
   { cause, unstoppable }: Verdict,
   evaluation: Evaluation | undefined,
   diagnostics: Diagnostic[],

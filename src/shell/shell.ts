@@ -7,9 +7,9 @@ import type { Core } from './core.ts';
 import type { Listener } from './engine.ts';
 import type { Exchange } from './exchange.ts';
 import { captureFrame, type Frame, type RunOptions, sourceOf } from './frame.ts';
+import { labelOf } from './label.ts';
 import { capabilities, duration, knownKeys, optional, refuse } from './options.ts';
 import type { Turn, TurnOutcome } from './outcome.ts';
-import { labelOf } from './task.ts';
 import { plainTurn, submitTurn } from './turn.ts';
 import type { Worker } from './worker.ts';
 
@@ -23,7 +23,7 @@ export interface SpawnOptions {
 
 let coreOf: (shell: Shell) => Core;
 
-/** A session: carried state, a queue of turns, and a durable root for workers. Made by `createShell`. */
+/** Carried state, a queue of turns, and a durable root for workers. Made by `createShell`. */
 export class Shell {
   readonly #core: Core;
 
@@ -38,7 +38,7 @@ export class Shell {
 
   /** The directory in which the next turn will start. */
   get cwd(): string {
-    return this.#core.session.cwd;
+    return this.#core.interpreter.cwd;
   }
 
   get backend(): BackendName {
@@ -62,31 +62,30 @@ export class Shell {
     optional('name', options.name, 'string');
     const lifetimeMs = duration('lifetimeMs', options.lifetimeMs);
     const checked = sourceOf(source);
-    const { session, grant } = this.#core;
-    const narrowed = grant.narrow(capabilities(options.capabilities), session.cwd);
-    return this.#core.spawn(options.name ?? labelOf(checked), lifetimeMs, {
-      compile: (task) => session.compile(checked, task),
+    const { interpreter, grant } = this.#core;
+    const narrowed = grant.narrow(capabilities(options.capabilities), interpreter.cwd);
+    return this.#core.workforce.spawn(options.name ?? labelOf(checked), lifetimeMs, {
+      compile: (task) => interpreter.compile(checked, task),
       grant: () => narrowed,
       stdin: 'pipe',
       mergeStderr: true,
-      workerLifetimeMs: lifetimeMs,
       watch: undefined,
     });
   }
 
   /** This shell's workers that are still running, oldest first. */
   workers(): Worker[] {
-    return [...this.#core.workers.values()];
+    return this.#core.workforce.running();
   }
 
   /** A running worker, or one of the last 16 to finish. */
   worker(id: string): Worker | undefined {
-    return this.#core.findWorker(id);
+    return this.#core.workforce.find(id);
   }
 
   /** The names that the next turn can use, for completion. */
   vocabulary(): Vocabulary {
-    return this.#core.session.vocabulary();
+    return this.#core.interpreter.vocabulary();
   }
 
   /** A fresh exchange under the root. It inherits no earlier interrupt. */

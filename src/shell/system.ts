@@ -13,8 +13,8 @@ const resolveProgram: SystemPort['resolveProgram'] = ([name, firstArg], { cwd, e
   if (!grant.limitsPrograms) return path;
   // Otherwise anyone could put their own `git` first on PATH, and pass as the one that was listed.
   const key = path && path !== findProgram(name, basePath, cwd) ? path : name;
-  if ((grant as Grant).allowsProgram(key, firstArg)) return path;
-  const listed = (grant as Grant).exec?.get(key);
+  if (grant.allowsProgram(key, firstArg)) return path;
+  const listed = grant.exec?.get(key);
   throw new Error(
     `denied: the grant ${listed ? `allows ${key} only with ${listed.join(', ')}` : `does not list the program ${key}`}`,
   );
@@ -31,7 +31,7 @@ export function systemPort(supervisor: Supervisor): SystemPort {
     nearestDirectory,
     resolveProgram,
     ambientGrant: Grant.ambient,
-    files: (grant, cwd) => new Files(grant as Grant, cwd),
+    files: (grant, cwd) => new Files(grant, cwd),
     openPipe: () => supervisor.openPipe(),
     sink: (onData) => new MemoryChannel(onData),
     boundedBuffer: (maxBytes) => new BoundedBuffer(maxBytes),

@@ -2,11 +2,11 @@ import type { Grant } from '../effects/grants/grant.ts';
 import { BoundedBuffer } from '../effects/output/bounded-buffer.ts';
 import type { Stream } from '../effects/output/pump.ts';
 import type { Compiled, Evaluation, Source } from '../languages/port.ts';
-import type { ScopeCommand, TaskCommand } from '../machines/commands.ts';
+import type { OwnerCommand, ScopeCommand } from '../machines/commands.ts';
 import type { Hook } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
 import { strongest } from '../machines/scope/cause.ts';
-import type { Core, Place } from './core.ts';
+import type { Core } from './core.ts';
 import type { Performer } from './engine.ts';
 import {
   type CaptureOptions,
@@ -17,11 +17,23 @@ import {
   isHostStdin,
   sourceOf,
 } from './frame.ts';
+import { labelOf } from './label.ts';
 import { duration } from './options.ts';
-import { callSafely, endingOf, resultOf, statusOf, stoppedBy, type Turn, type TurnOutcome, threw } from './outcome.ts';
-import { labelOf, Task } from './task.ts';
+import {
+  callSafely,
+  endingOf,
+  rejectionsOf,
+  resultOf,
+  statusOf,
+  stoppedBy,
+  type Turn,
+  type TurnOutcome,
+  threw,
+} from './outcome.ts';
+import { Task } from './task.ts';
 import { causeOf, onAbort, Token } from './token.ts';
-import { Worker } from './worker.ts';
+import type { Worker } from './worker.ts';
+import type { Place } from './workforce.ts';
 
 /** The one evaluator. It submits a turn to the machines, and then only does as they command. */
 export async function submitTurn(
@@ -62,6 +74,8 @@ class TurnPerformer implements Performer {
   readonly #token = new Token();
   readonly #buffers: Record<Stream, BoundedBuffer>;
   readonly #label: string;
+  /** The workers that its source has spawned, and that are still running. */
+  readonly #spawned = new Set<Worker>();
   #startCwd = '';
   #heir: Worker | undefined;
   #outcome: TurnOutcome | undefined;
@@ -89,25 +103,26 @@ class TurnPerformer implements Performer {
     this.#capture = inherits ? { stdin: frame.io.emptyStdin ? undefined : { from: 'host' } } : frame.io;
     const { stdin, mergeStderr = false, onOutput } = this.#capture;
     this.#onText = onOutput && this.#guarded('onOutput', onOutput);
-    this.#task = new Task(core, {
-      id: this.#id,
+    const watch = frame.onWatch && this.#guarded('onWatch', frame.onWatch);
+    this.#task = new Task(engine, this.#id, {
       compile: async (task) => {
-        const compiled = await core.session.compile(source, task);
+        this.#startCwd = core.interpreter.cwd;
+        const compiled = await core.interpreter.compile(source, task);
         return frame.checkOnly ? withoutRunning(compiled) : compiled;
       },
-      grant: () => (ceiling ?? core.grant).narrow(frame.capabilities, core.session.cwd),
-      workerLifetimeMs: duration('workerLifetimeMs', frame.workerLifetimeMs),
-      watch: frame.onWatch && this.#guarded('onWatch', frame.onWatch),
+      grant: () => (ceiling ?? core.grant).narrow(frame.capabilities, core.interpreter.cwd),
+      spawnWorker: core.workforce.spawner(duration('workerLifetimeMs', frame.workerLifetimeMs), watch, this.#spawned),
+      watch,
       surface: this.#capture.onSurface && this.#guarded('onSurface', this.#capture.onSurface),
-      foreground: true,
       // Tools such as ripgrep read stdin whenever it is a pipe, so empty means /dev/null.
       stdin: isHostStdin(stdin) ? 0 : stdin === undefined ? 'null' : 'pipe',
       output: inherits ? 'inherit' : 'pipe',
+      shared: frame.script?.descriptors,
       mergeStderr,
       sink: (stream, bytes) => this.#onOutput(mergeStderr ? 'stdout' : stream, bytes),
     });
-    if (typeof stdin === 'string' || stdin instanceof Uint8Array) this.#task.feed.write(stdin);
-    this.#task.feed.end();
+    if (typeof stdin === 'string' || stdin instanceof Uint8Array) this.#task.processes.feed.write(stdin);
+    this.#task.processes.feed.end();
   }
 
   submit({ parent, cause }: Place): void {
@@ -127,39 +142,24 @@ class TurnPerformer implements Performer {
       label: this.#label,
       hooks: hooks !== undefined,
       ...(io.regime === 'inherit' && io.jobControl && { jobControl: true }),
+      ...(io.regime === 'inherit' && !this.#core.isFork && { terminal: true }),
       timeoutMs: duration('timeoutMs', timeoutMs),
       yieldAfterMs: duration('yieldAfterMs', this.#capture.yieldAfterMs),
       workerLifetimeMs: duration('workerLifetimeMs', workerLifetimeMs),
     });
   }
 
-  perform(command: TaskCommand | ScopeCommand): void {
-    const { engine, session, isFork } = this.#core;
-    const task = this.#task;
+  perform(command: OwnerCommand | ScopeCommand): void {
+    const { engine, workforce } = this.#core;
     switch (command.type) {
       case 'announce':
-        if (task.foreground) task.cancel();
         this.#token.raise(command.cause);
-        break;
-      case 'pierce':
-        if (task.foreground) task.pierce();
-        break;
-      case 'compile':
-        this.#startCwd = session.cwd;
-        task.wantsTerminal = this.#frame.io.regime === 'inherit' && !isFork && 'foreground';
-        void task.compile();
-        break;
-      case 'evaluate':
-        void task.evaluate();
         break;
       case 'runHook':
         void this.#runHook(command.hook);
         break;
-      case 'markStopped':
-        task.stoppedBy = command.signal;
-        break;
       case 'handOver':
-        this.#heir = new Worker(this.#core, command.heir, this.#label, task, !command.evaluating);
+        this.#heir = workforce.adopt(command.heir, this.#label, this.#task);
         break;
       case 'collect':
         this.#outcome = this.#collect(command);
@@ -180,36 +180,35 @@ class TurnPerformer implements Performer {
   #guarded<Args extends unknown[]>(name: string, callback: (...args: Args) => unknown): (...args: Args) => void {
     let reported = false;
     const onError = (error: unknown): void => {
-      if (!reported) this.#task.diagnostics.push(threw(name, error));
+      if (!reported) this.#task.warnings.push(threw(name, error));
       reported = true;
     };
     return (...args) => callSafely(() => callback(...args), onError);
   }
 
-  #collect(verdict: Extract<TaskCommand, { type: 'collect' }>): TurnOutcome {
+  #collect(verdict: Extract<OwnerCommand, { type: 'collect' }>): TurnOutcome {
     const task = this.#task;
     const kind = verdict.kind === 'stopped' ? 'runtime' : verdict.kind;
-    const evaluation =
-      verdict.kind === 'stopped'
-        ? stoppedBy(task.stoppedBy as string)
-        : kind === 'runtime'
-          ? task.evaluation
-          : undefined;
+    const evaluation = verdict.stoppedBy
+      ? stoppedBy(verdict.stoppedBy)
+      : kind === 'runtime'
+        ? task.evaluation
+        : undefined;
     const problem = evaluation?.install?.();
-    if (problem) task.diagnostics.push(problem);
-    if (!this.#heir) task.pump.end();
+    if (problem) task.warnings.push(problem);
+    if (!this.#heir) task.processes.pump.end();
 
     const [stdout, stderr] = [this.#buffers.stdout.read(), this.#buffers.stderr.read()];
     const result = resultOf(verdict.cause, evaluation);
     const turn = {
       kind,
-      ...endingOf(kind, verdict, evaluation, [...task.diagnostics]),
+      ...endingOf(kind, verdict, evaluation, [...rejectionsOf(kind, task.compiled), ...task.warnings]),
       stdout: stdout.text,
       stderr: stderr.text,
       omittedBytes: stdout.omittedBytes + stderr.omittedBytes,
       value: result?.type === 'ok' ? result.value : null,
-      cwd: this.#core.session.cwd,
-      workers: [...(this.#heir ? [this.#heir] : []), ...task.spawned].map((worker) => worker.info()),
+      cwd: this.#core.interpreter.cwd,
+      workers: [...(this.#heir ? [this.#heir] : []), ...this.#spawned].map((worker) => worker.info()),
     };
     if (kind !== 'runtime' || !result) return turn as TurnOutcome;
     const singleCommand = task.compiled?.kind === 'program' && task.compiled.singleCommand;
@@ -220,13 +219,11 @@ class TurnPerformer implements Performer {
     const { engine } = this.#core;
     engine.performers.delete(this.#id);
     this.#unfollow?.();
-    if (!this.#heir) this.#task.end();
+    if (!this.#heir) this.#task.end({ tidy: true });
     engine.journal.flush();
     this.#settle({
       ...outcome,
-      diagnostics: [
-        ...new Set([...outcome.diagnostics, ...this.#task.diagnostics.splice(0), ...engine.takeWarnings()]),
-      ],
+      diagnostics: [...new Set([...outcome.diagnostics, ...this.#task.warnings.splice(0), ...engine.takeWarnings()])],
     });
   }
 
@@ -254,7 +251,7 @@ class TurnPerformer implements Performer {
       try {
         await callback();
       } catch (error) {
-        this.#task.diagnostics.push(threw(name, error));
+        this.#task.warnings.push(threw(name, error));
       }
       while (nested.length > 0) await Promise.allSettled(nested.splice(0));
     };

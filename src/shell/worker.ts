@@ -1,11 +1,11 @@
 import { BoundedBuffer, type Excerpt } from '../effects/output/bounded-buffer.ts';
 import { LONGEST_TIMER_MS } from '../effects/reaper.ts';
-import type { ScopeCommand, TaskCommand } from '../machines/commands.ts';
+import type { OwnerCommand, ScopeCommand } from '../machines/commands.ts';
 import type { Id } from '../machines/ids.ts';
-import type { Core } from './core.ts';
+import type { Engine } from './engine.ts';
 import { matcher, type Until } from './matcher.ts';
 import { abortSignal, bytesOrText, duration, integerUpTo, knownKeys, refuse } from './options.ts';
-import { type Ending, endingOf, type WorkerInfo } from './outcome.ts';
+import { type Ending, endingOf, rejectionsOf, type WorkerInfo } from './outcome.ts';
 import type { Task } from './task.ts';
 import { onAbort } from './token.ts';
 
@@ -43,45 +43,40 @@ const NO_VERDICT = { cause: null, unstoppable: [] };
 export class Worker {
   readonly id: Id;
   readonly name: string;
-  readonly #core: Core;
+  readonly #engine: Engine;
   readonly #task: Task;
   readonly #output: BoundedBuffer;
   /** Hears each piece of output, and null at the end. */
   readonly #watchers = new Set<(bytes: Buffer | null) => void>();
-  /** It only holds what a finished turn left behind, so that turn's status is not its own. */
-  readonly #leftovers: boolean;
-  #disowning = false;
+  readonly #onFinished: () => void;
   #onStop: (() => void) | undefined;
   #final: WorkerStatus | undefined;
 
   /** @internal */
-  constructor(core: Core, id: Id, name: string, task: Task, leftovers: boolean) {
+  constructor(engine: Engine, id: Id, name: string, task: Task, onFinished: () => void) {
     this.id = id;
     this.name = name;
-    this.#core = core;
+    this.#engine = engine;
     this.#task = task;
-    this.#leftovers = leftovers;
-    this.#output = new BoundedBuffer(core.engine.settings.maxOutputBytes);
-    task.foreground = false;
-    task.wantsTerminal &&= 'background';
-    task.pump.sink = (_, bytes) => {
+    this.#onFinished = onFinished;
+    this.#output = new BoundedBuffer(engine.settings.maxOutputBytes);
+    task.processes.pump.sink = (_, bytes) => {
       this.#output.write(bytes);
       for (const watcher of this.#watchers) watcher(bytes);
     };
-    core.engine.performers.set(id, { perform: (command) => this.#perform(command) });
-    core.workers.set(id, this);
+    engine.performers.set(id, { perform: (command) => this.#perform(command) });
   }
 
   /** @internal */
   info(): WorkerInfo {
-    return { id: this.id, name: this.name, processes: this.#core.engine.processesOf(this.id) };
+    return { id: this.id, name: this.name, processes: this.#engine.processesOf(this.id) };
   }
 
   poll(): WorkerStatus {
     return (
       this.#final ?? {
         ...this.info(),
-        state: this.#task.stoppedBy ? 'stopped' : 'running',
+        state: this.#engine.isStopped(this.id) ? 'stopped' : 'running',
         done: false,
         ...endingOf('runtime', NO_VERDICT, undefined, []),
       }
@@ -96,13 +91,13 @@ export class Worker {
   /** Writes to its stdin. Gives false when that is closed, as it always is for a worker that a turn left. */
   write(data: string | Uint8Array): boolean {
     bytesOrText('data', data);
-    if (this.#task.feed.ended) return false;
-    this.#task.feed.write(data);
+    if (this.#task.processes.feed.ended) return false;
+    this.#task.processes.feed.write(data);
     return true;
   }
 
   closeStdin(): void {
-    this.#task.feed.end();
+    this.#task.processes.feed.end();
   }
 
   /** Waits for it to end, or for `until`. Giving up the wait spares the worker. */
@@ -153,7 +148,7 @@ export class Worker {
 
   /** Cancels it with Explicit, and resolves once its processes are dead. */
   async cancel(): Promise<WorkerStatus> {
-    if (!this.#final) this.#core.engine.dispatch({ type: 'scope.cancelled', id: this.id, cause: 'explicit' });
+    if (!this.#final) this.#engine.dispatch({ type: 'scope.cancelled', id: this.id, cause: 'explicit' });
     await this.wait();
     return this.poll();
   }
@@ -163,49 +158,35 @@ export class Worker {
     if (this.#final) return this.#final;
     const stopsAgain = new AbortController();
     this.#onStop = () => stopsAgain.abort();
-    this.#task.wantsTerminal &&= foreground ? 'foreground' : 'background';
-    this.#core.engine.dispatch({ type: 'worker.resumed', id: this.id, foreground: Boolean(foreground) });
+    this.#engine.dispatch({ type: 'worker.resumed', id: this.id, foreground: Boolean(foreground) });
     if (foreground) await this.wait({ signal: stopsAgain.signal });
     return this.poll();
   }
 
-  #markStopped(signal: string | null): void {
-    this.#task.stoppedBy = signal;
-    if (!signal) return;
-    this.#task.wantsTerminal &&= 'background';
-    this.#onStop?.();
-  }
-
   /** Lets it outlive the shell and the host, which may exit once this resolves. Its later output is dropped. */
   async disown(): Promise<void> {
-    this.#disowning = !this.#task.cancelled;
-    if (!this.#final) this.#core.engine.dispatch({ type: 'worker.disowned', id: this.id });
+    if (!this.#final) this.#engine.dispatch({ type: 'worker.disowned', id: this.id });
     await this.wait();
-    await this.#core.engine.supervisor.tidy();
+    await this.#engine.supervisor.tidy();
   }
 
-  #perform(command: TaskCommand | ScopeCommand): void {
-    if (command.type === 'compile') void this.#task.compile();
-    else if (command.type === 'evaluate') void this.#task.evaluate();
-    else if (command.type === 'announce' && !this.#disowning) this.#task.cancel();
-    else if (command.type === 'markStopped') this.#markStopped(command.signal);
-    else if (command.type === 'pierce') this.#task.pierce();
+  #perform(command: OwnerCommand | ScopeCommand): void {
+    if (command.type === 'reportStop') this.#onStop?.();
     else if (command.type === 'finishWorker') this.#finish(command);
   }
 
-  #finish(verdict: Extract<TaskCommand, { type: 'finishWorker' }>): void {
+  #finish(verdict: Extract<OwnerCommand, { type: 'finishWorker' }>): void {
+    const { kind } = verdict;
     const task = this.#task;
-    const kind = task.compiled?.kind === 'static' && !verdict.cause ? 'static' : 'runtime';
-    const ending = this.#leftovers
-      ? endingOf(kind, verdict, undefined, [])
-      : endingOf(kind, verdict, task.evaluation, task.diagnostics);
-    task.pump.end();
-    // A disowned bash may still need its files. They go with the temporary folder.
-    if (verdict.disowned) task.abandon();
-    else task.end();
+    const ending =
+      kind === 'leftovers'
+        ? endingOf(kind, verdict, undefined, [])
+        : endingOf(kind, verdict, task.evaluation, [...rejectionsOf(kind, task.compiled), ...task.warnings]);
+    task.processes.pump.end();
+    task.end({ tidy: !verdict.disowned });
     this.#final = { ...this.info(), state: verdict.disowned ? 'disowned' : 'finished', done: true, ...ending };
-    this.#core.engine.performers.delete(this.id);
-    this.#core.retire(this);
+    this.#engine.performers.delete(this.id);
+    this.#onFinished();
     for (const watcher of this.#watchers) watcher(null);
   }
 }

@@ -131,11 +131,11 @@ describe.runIf(hasTmux)('at a terminal', () => {
   });
 
   test('/clear reaps everything and drops late results, and Esc, Ctrl-C and SIGINT still work afterwards', async () => {
-    const { type, press, until, cwd, last } = await converse({
+    const { type, press, until, hostPid, cwd, last } = await converse({
       go: [{ calls: [shell('x=old'), agent('aside', { background: true })] }, { text: 'started' }],
       aside: [{ calls: [shell(sleeper('aside'))] }],
       new: ['Escape', 'C-c', 'SIGINT'].map((name) => ({
-        calls: [shell(`echo "x=$x"; echo $PPID > host; ${sleeper(name)}`)],
+        calls: [shell(`echo "x=$x"; ${sleeper(name)}`)],
       })),
     });
     type('go');
@@ -147,7 +147,7 @@ describe.runIf(hasTmux)('at a terminal', () => {
     for (const [index, name] of ['Escape', 'C-c', 'SIGINT'].entries()) {
       type('new');
       const pid = await pidIn(cwd, name);
-      if (name === 'SIGINT') process.kill(await pidIn(cwd, 'host'), name);
+      if (name === 'SIGINT') process.kill(hostPid(), name);
       else press(name);
       await until(new RegExp(`(Interrupted\\.\\nyou>.*){${index + 1}}`, 's'));
       expect(isAlive(pid)).toBe(false);

@@ -1,6 +1,6 @@
 import { buildSync } from 'esbuild';
 import { expect, test } from 'vitest';
-import { check, exploreWithXStateGraph, faults, scenarios } from '../../src/check.ts';
+import { check, exploreWithXStateGraph, faults, replay, saveCounterexample, scenarios } from '../../src/check.ts';
 import { stepWith } from '../../src/properties/faults.ts';
 import { invariants } from '../../src/properties/invariants/all.ts';
 import { stateOnCycle } from '../../src/properties/model/liveness.ts';
@@ -36,6 +36,11 @@ const CAUGHT_BY = {
   'agent-drops-staged-calls': 'every tool call gets exactly one result',
   'agent-call-outside-exchange': 'a cancel reaches both the loop and the eval',
   'no-sigkill': 'every cancelled turn settles',
+  'no-polite-signal': "a cancel's polite signal goes out as soon as its targets are known",
+  'deadline-never-armed': 'each timer is armed, for its stated time',
+  'grace-too-long': 'each timer is armed, for its stated time',
+  'deadline-outruns-exit': 'a deadline does not cancel work that had ended before it',
+  'turn-keeps-its-heir': 'an evaluation is halted exactly when its owner is cancelled',
   'wait-for-the-unkillable': 'every cancelled turn settles',
   'wait-for-eof': 'no deadlock',
 };
@@ -53,8 +58,41 @@ test('--list-faults prints one name a line', async () => {
   expect(Object.keys(faults)).toEqual(Object.keys(CAUGHT_BY));
 });
 
-test.each(Object.entries(CAUGHT_BY))('%s is caught by "%s"', (fault, invariant) => {
-  expect(check({ fault }).violations).toMatchObject([{ invariant }]);
+async function replayed(violation) {
+  const path = `${tempDir()}/bug`;
+  saveCounterexample(path, violation);
+  const found = { story: [], breaches: [] };
+  for await (const { story, breach } of replay(path)) {
+    found.story.push(...story);
+    if (breach) found.breaches.push(breach);
+  }
+  return found;
+}
+
+const asReplayed = ({ story, invariant, message }) => ({
+  story: story.map((step, index) => ({ ...step, number: index + 1 })),
+  breaches: [{ invariant, message }],
+});
+
+test.each(Object.entries(CAUGHT_BY))('%s is caught by "%s", and replays so', async (fault, invariant) => {
+  const { violations } = check({ fault });
+  expect(violations).toMatchObject([{ invariant }]);
+  expect(await replayed(violations[0])).toEqual(asReplayed(violations[0]));
+});
+
+test("a counterexample for a user's own invariant replays without it", async () => {
+  const invariants = [{ name: 'mine', onCommand: ({ type }) => type === 'drain' && 'it drained' }];
+  const [violation] = check({ scenarios: named('the terminal'), invariants }).violations;
+  expect(await replayed(violation)).toEqual(asReplayed(violation));
+});
+
+test('replay prints the steps of a counterexample as check did, the unseen ones too', async () => {
+  const cwd = tempDir();
+  const steps = ({ stdout }) => stdout.match(/^ +(?:\d+\.|→) .*/gm);
+  const found = await cli(['check', '--fault', 'no-sigkill', '--journal', 'bug'], { cwd }).ended;
+  const again = await cli(['replay', 'bug'], { cwd }).ended;
+  expect(found.stdout).toMatch(/\d\. \(/);
+  expect([again.status, steps(again)]).toEqual([1, steps(found)]);
 });
 
 test('lost output is caught by itself, without the invariant on order', () => {

@@ -3,13 +3,13 @@ import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { createTestModel } from 'xstate/graph';
 import { evalTurn } from '../../src/index.ts';
 import { transitionCoverage } from '../support/coverage.js';
 import { CLI, LIBRARY } from '../support/hosts.js';
 import { expectCleanJournal } from '../support/journals.js';
-import { isAlive, isLinux, open, pidsIn, tempDir } from '../support/shells.js';
+import { isAlive, isLinux, open, pidsIn, signalsSent, tempDir } from '../support/shells.js';
 import { terminal } from '../support/terminal.js';
 import { hasTmux } from '../support/tools.js';
 import { turnModel } from './turn-model.js';
@@ -240,6 +240,20 @@ describe.runIf(canComplete)('beyond the model', () => {
     expect(coverage.fold(`${cwd}/j`).child).toEqual([]);
     // The guardian is still root.
     await expect.poll(() => unstoppable.filter(({ pid }) => isAlive(pid))).toEqual([]);
+  });
+
+  test('a grace that ends before ps has answered still sends the polite signal first', async () => {
+    vi.stubEnv('TURNSCOPE_PROCESS_TABLE', 'ps');
+    const journal = `${tempDir()}/j`;
+    const shell = open({ backend: 'portable', graceMs: 0, journal });
+    vi.unstubAllEnvs();
+    const sent = signalsSent(shell);
+    const onOutput = () => void shell.close();
+    await shell.run('trap "" TERM; echo; exec sleep 30', { onOutput });
+    await shell.close();
+    expect([...new Set(sent)]).toEqual(['SIGTERM', 'SIGKILL']);
+    await expectCleanJournal(journal);
+    coverage.fold(journal);
   });
 
   test('real processes took every transition of the turn and child machines', () => {

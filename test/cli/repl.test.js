@@ -170,9 +170,8 @@ describe.runIf(hasTmux && isLinux).each(['bash', 'ral'])('the REPL in %s', (lang
   ])('%s closes gracefully', async (signal, status) => {
     const screen = await repl(language);
     await screen.enter(`:spawn sh -c 'trap "touch cleaned; exit" TERM; touch up; while :; do sleep 0.02; done'`);
-    await screen.enter(isRal ? "sh -c 'echo host $PPID'" : 'echo host $PPID', '\nhost \\d+');
     await expect.poll(() => existsSync(`${screen.home}/up`)).toBe(true);
-    process.kill(Number(screen.screen().match(/host (\d+)/)[1]), signal);
+    process.kill(screen.hostPid(), signal);
     await screen.until(`left with ${status}`);
     expect(existsSync(`${screen.home}/cleaned`)).toBe(true);
   });

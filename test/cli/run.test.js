@@ -167,3 +167,25 @@ test('a script file that takes the EXIT trap, or ends in a sourced exec, gets no
     expect(await cli(['run', 'a.sh'], { cwd }).ended).toMatchObject({ status: 0, stdout: 'bye\n', stderr: '' });
   }
 });
+
+const inBash = (line) => launch(['bash', '-c', `run() { "$0" "${CLI}" run "$@"; }; ${line}`, process.execPath]).ended;
+
+test.runIf(process.platform === 'linux').each([
+  [`run -c 'echo hi >&3' 3>&1`, 'hi\n'],
+  [`run -c 'cat <&4 >&3; cat "$1"' <(echo b) 3>&1 4<<<a`, 'a\nb\n'],
+  [`run --lang ral -c "sh -c 'echo hi >&3' | sh -c 'cat; echo there >&4'" 3>&1 4>&1`, 'hi\nthere\n'],
+  [`run -c 'ls /proc/self/fd' 7</dev/null | grep -vxFf <(ls /proc/self/fd)`, '7\n'],
+  [`run --profile unrestricted --json -c 'echo hi >&5' 5>&1 >/dev/null`, 'hi\n'],
+])("the caller's other descriptors are passed on, and none of the host's: %s", async (line, stdout) => {
+  expect(await inBash(line)).toMatchObject({ status: 0, stdout, stderr: '' });
+});
+
+test.runIf(process.platform === 'linux').each(['--json -c true', '--help'])(
+  'output that cannot be written is a failure, told in one line: %s',
+  async (words) => {
+    expect(await inBash(`run ${words} >/dev/full`)).toMatchObject({
+      status: 1,
+      stderr: 'turnscope: cannot write to stdout: no space left on device (ENOSPC)\n',
+    });
+  },
+);

@@ -58,7 +58,7 @@ describe.runIf(chromiumPath)('in Chromium', () => {
     const { page, shows, marked } = await serve(['inspect', journal]);
     await shows('.timeline', 'echo first');
     const scope = shell.scope();
-    const { turn } = await started(shell.fork({ scope }), `trap '' TERM; ${SLEEPER}`);
+    const { turn } = await started(shell.fork({ scope }), `trap '' TERM; exec ${SLEEPER}`);
     scope.cancel();
     await turn;
     await shell.close();

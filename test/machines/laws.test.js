@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { transition } from 'xstate';
-import { createStep, productionParts, step } from '../../src/machines/session/step.ts';
-import { dottedPath, snapshotOf, transitionOf } from '../../src/machines/session/transition.ts';
+import { and, assign, not, raise, setup, transition } from 'xstate';
+import { createStep, productionParts, step } from '../../src/machines/step.ts';
+import { dottedPath, snapshotOf, transitionOf } from '../../src/machines/transition.ts';
 import { stepWith } from '../../src/properties/faults.ts';
 import { laws } from '../../src/properties/laws.ts';
 
@@ -45,22 +45,25 @@ test("the memoised transition gives what XState's own gives, and mutates nothing
   fc.assert(interleaving(createStep({ ...productionParts, interpret })), { ...SEEDED, numRuns: 100 });
 });
 
-test('the charts use only named guards and actions with constant params, and no timers or actors', () => {
-  const nodes = (node) => [node, ...Object.values(node.states).flatMap(nodes)];
-  const isNamed = (item) => typeof item === 'string' || (typeof item === 'object' && typeof item.params !== 'function');
-  const isNamedGuard = (guard) =>
-    guard === undefined || (guard.guards ? guard.guards.every(isNamedGuard) : isNamed(guard));
-  for (const name of ['session', 'scope', 'turn', 'worker', 'child']) {
-    for (const node of nodes(productionParts[name].root)) {
-      const transitions = [...[...node.transitions.values()].flat(), ...(node.always ?? [])];
-      const actions = [...node.entry, ...node.exit, ...transitions.flatMap((each) => each.actions)];
-      const plain = actions.every(isNamed) && transitions.every(({ guard }) => isNamedGuard(guard));
-      expect({ id: node.id, plain, invoke: node.invoke, after: node.after }).toEqual({
-        id: node.id,
-        plain: true,
-        invoke: [],
-        after: [],
-      });
-    }
-  }
+const defined = { guards: { yes: () => true }, actions: { note: () => [] } };
+const on = (transition) => ({ initial: 'a', states: { a: { on: { go: transition } } } });
+
+test.each([
+  ['a parallel state', {}, { type: 'parallel', states: { a: {}, b: {} } }],
+  ['a history state', {}, { initial: 'a', states: { a: {}, back: { type: 'history' } } }],
+  ['a nested final state', {}, { initial: 'a', states: { a: { initial: 'b', states: { b: { type: 'final' } } } } }],
+  ['a delayed transition', {}, { initial: 'a', states: { a: { after: { 5: 'a' } } } }],
+  ['an invoked actor', {}, { invoke: { src: 'other' } }],
+  ['an inline guard', {}, on({ guard: () => true })],
+  ['an inline guard', {}, on({ guard: and(['yes', not(() => true)]) })],
+  ['an inline action', {}, on({ actions: assign({ n: 1 }) })],
+  ['an inline action', {}, { initial: { target: 'a', actions: () => {} }, states: { a: {} } }],
+  ["computed params for 'note'", {}, on({ actions: { type: 'note', params: () => 1 } })],
+  ["the action 'typo', which is not defined", {}, on({ actions: 'typo' })],
+  ["the guard 'both' is not a plain function", { guards: { both: and(['yes']) } }, {}],
+  ["the action 'again' is neither", { actions: { again: raise({ type: 'go' }) } }, {}],
+  ["the assign 'count' has a function for one property", { actions: { count: assign({ n: () => 1 }) } }, {}],
+])('a chart is refused when it has: %s', (problem, definitions, chart) => {
+  const machine = setup({ ...defined, ...definitions }).createMachine(chart);
+  expect(() => transitionOf(machine)).toThrow(problem);
 });

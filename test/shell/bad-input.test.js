@@ -1,6 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { createShell } from '../../src/index.ts';
+import { cli } from '../support/hosts.js';
+import { expectCleanJournal } from '../support/journals.js';
 import { isLinux, onEachBackend, open as openDefault, tempDir } from '../support/shells.js';
 
 const works = async (shell) =>
@@ -59,6 +61,25 @@ test('a journal replaces an earlier journal, and no other file', async () => {
   expect(readFileSync(journal, 'utf8')).toBe('my notes');
 });
 
+test('a journal that is in use is refused, and is free again once its writer has closed or died', async () => {
+  const journal = `${tempDir()}/j`;
+  const shell = openDefault({ journal });
+  const second = () => cli(['run', '--journal', journal, '-c', 'echo ready; sleep 30']);
+  expect(await second().ended).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('another shell is writing'),
+  });
+  await shell.run('true');
+  await shell.close();
+  await expectCleanJournal(journal);
+  const doomed = second();
+  await doomed.until('ready');
+  expect(() => createShell({ journal })).toThrow('another shell is writing');
+  doomed.child.kill('SIGKILL');
+  await doomed.ended;
+  await works(openDefault({ journal }));
+});
+
 test.runIf(isLinux)('a full disk under the journal breaks no turn, and is reported once', async () => {
   const shell = openDefault({ journal: '/dev/full' });
   const turn = await shell.run('echo hi');
@@ -79,6 +100,14 @@ onEachBackend((open, { backend }) => {
     expect(await shell.run('true')).toMatchObject({ status: 127, error: `bash was not found on PATH (${bin})` });
     symlinkSync('/bin/bash', `${bin}/bash`);
     await works(shell);
+  });
+
+  test('a script with no #! line is run by sh, and one whose interpreter is missing is a clear result', async () => {
+    const shell = open({ language: 'ral' });
+    writeFileSync(`${shell.cwd}/plain`, 'echo "$1"', { mode: 0o755 });
+    writeFileSync(`${shell.cwd}/broken`, '#!/no/such/program', { mode: 0o755 });
+    expect((await shell.run("./plain 'a b'")).stdout).toBe('a b\n');
+    expect(await shell.run('./broken')).toMatchObject({ status: 127, error: expect.stringContaining('ENOENT') });
   });
 
   test('a missing cwd is a clear result', async () => {

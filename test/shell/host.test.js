@@ -1,20 +1,15 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { host, LIBRARY } from '../support/hosts.js';
+import { canUnshare, host, isRoot, LIBRARY, NAMESPACES } from '../support/hosts.js';
 import { isAlive, isLinux, open, pidsIn, SETUPS, started, tempDir } from '../support/shells.js';
 import { hasSandbox } from '../support/tools.js';
 
-const succeeds = (...command) => spawnSync(command[0], command.slice(1)).status === 0;
-const isRoot = process.getuid() === 0;
-const NAMESPACES = ['unshare', ...(isRoot ? [] : ['--map-root-user']), '--mount'];
-const canUnshare = isLinux && succeeds(...NAMESPACES, '--pid', '--fork', '--mount-proc', 'true');
-
 const json = JSON.stringify;
 
-describe.each(SETUPS)('$name', ({ backend, table }) => {
+describe.each(SETUPS)('$name', ({ backend, table, env, held }) => {
   const shell = (options) => `const shell = turnscope.createShell(${json({ backend, ...options })});`;
-  const start = (body, options) => host(body, { ...options, env: { TURNSCOPE_PROCESS_TABLE: table, ...options?.env } });
+  const start = (body, options) => host(body, { ...options, env: { ...env, ...options?.env } });
   const printed = async (body, options) => {
     const { stdout, stderr, status } = await start(body, options).ended;
     expect({ stderr, status }).toEqual({ stderr: '', status: 0 });
@@ -156,12 +151,13 @@ describe.each(SETUPS)('$name', ({ backend, table }) => {
     const body = `import fs from 'node:fs';
       ${shell({ graceMs: 60_000 })}
       const turn = await shell.run('(sleep 30 & echo $!); sleep 30 & wait', { onOutput: () => shell.interrupt() });
-      console.log(JSON.stringify([turn.unstoppable, fs.readFileSync('/proc/' + turn.stdout.trim() + '/stat', 'latin1')]));`;
+      const stat = '/proc/' + turn.stdout.trim() + '/stat';
+      console.log(JSON.stringify([turn.unstoppable, fs.existsSync(stat) ? fs.readFileSync(stat, 'latin1') : 'reaped']));`;
     const [unstoppable, stat] = await printed(body, {
       wrapper: [...NAMESPACES, '--pid', '--kill-child', '--mount-proc'],
     });
     expect(unstoppable).toEqual([]);
-    expect(stat).toContain(') Z ');
+    expect(stat).toEqual(held ? 'reaped' : expect.stringContaining(') Z '));
   });
 
   test.runIf(canUnshare && table === 'proc')('teardown needs no ps', async () => {

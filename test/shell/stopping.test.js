@@ -1,6 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Tree } from '../../src/effects/processes/tree.ts';
+import { MarkedTree } from '../../src/effects/processes/marked-tree.ts';
 import { isAlive, isLinux, NO_KILL, onEachBackend, pidsIn, SLEEPER, signalsSent, started } from '../support/shells.js';
 
 const GRANDCHILD = `sh -c 'sleep 30 & echo pid $! ready; wait'`;
@@ -17,7 +17,7 @@ const daemon = (env) => `"${process.execPath}" -e '
   child.unref();
   console.log("pid " + child.pid)'`;
 
-onEachBackend((open, { backend, table }) => {
+onEachBackend((open, { backend, table, held }) => {
   test('a deadline tears down a grandchild, and keeps the output', async () => {
     const turn = await open(NO_KILL).run(GRANDCHILD, { timeoutMs: 1000 });
     expect(turn).toMatchObject({ kind: 'runtime', cause: 'deadline', status: 130, error: 'timed out', workers: [] });
@@ -48,9 +48,9 @@ onEachBackend((open, { backend, table }) => {
     expect(sent).toEqual(signals);
   });
 
-  test.runIf(table === 'proc')('a process that sheds every trace after a while is still stopped', async () => {
+  test.runIf(table === 'proc' && !held)('a process that sheds every trace after a while is still stopped', async () => {
     const shell = open(NO_KILL);
-    const looks = vi.spyOn(Tree.prototype, 'absorb');
+    const looks = vi.spyOn(MarkedTree.prototype, 'absorb');
     onTestFinished(() => looks.mockRestore());
     const hidden = `setsid env -i sh -c 'echo pid $$ ready; exec sleep 30 >/dev/null 2>&1' &`;
     const { turn, pids, output } = await started(

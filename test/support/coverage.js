@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { createActor } from 'xstate';
-import { initialState } from '../../src/machines/session/state.ts';
-import { createStep, machines, productionParts } from '../../src/machines/session/step.ts';
-import { snapshotOf, transitionOf } from '../../src/machines/session/transition.ts';
+import { initialState } from '../../src/machines/state.ts';
+import { createStep, machines, productionParts } from '../../src/machines/step.ts';
+import { snapshotOf, transitionOf } from '../../src/machines/transition.ts';
 
 const nodesOf = (node) => [node, ...Object.values(node.states).flatMap(nodesOf)];
 

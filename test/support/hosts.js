@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
@@ -20,7 +20,22 @@ export function launch([file, ...args], { input = '', env, cwd = tempDir() } = {
   return { child, printed, ended, until };
 }
 
-export const cli = (args, options) => launch([process.execPath, CLI, ...args], options);
+/** As `ps` lists them, zombies aside. */
+export function childrenOf(parent) {
+  const listing = execFileSync('ps', ['ax', '-o', 'pid=,ppid=,stat=,args='], { encoding: 'utf8' });
+  return [...listing.matchAll(/^ *(\d+) +(\d+) +[^Z ]\S* +(.*)$/gm)]
+    .filter(([, , ppid]) => Number(ppid) === parent)
+    .map(([, pid, , args]) => ({ pid: Number(pid), args }));
+}
+
+export const isRoot = process.getuid() === 0;
+/** A wrapper that gives a host mounts of its own. */
+export const NAMESPACES = ['unshare', ...(isRoot ? [] : ['--map-root-user']), '--mount'];
+export const canUnshare =
+  spawnSync(NAMESPACES[0], [...NAMESPACES.slice(1), '--pid', '--fork', '--mount-proc', 'true']).status === 0;
+
+export const cli = (args, { wrapper = [], ...options } = {}) =>
+  launch([...wrapper, process.execPath, CLI, ...args], options);
 
 /** A Node program that uses the built library. `wrapper` is a command to run it under. */
 export function host(body, { wrapper = [], ...options } = {}) {

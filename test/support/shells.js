@@ -2,15 +2,21 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, onTestFinished, vi } from 'vitest';
+import { chooseBackend } from '../../src/effects/backends/choose.ts';
 import { createShell } from '../../src/index.ts';
 
 export const isLinux = process.platform === 'linux';
 
+export const hasHolders = chooseBackend().lifeline !== undefined;
+
 export const SETUPS = [
-  { name: 'native', backend: 'native', table: 'proc' },
+  { name: 'native', backend: 'native', table: 'proc', held: true },
+  { name: 'native without holders', backend: 'native', table: 'proc' },
   { name: 'portable', backend: 'portable', table: 'proc' },
   { name: 'portable without /proc', backend: 'portable', table: 'ps' },
-].filter(({ table }) => isLinux || table === 'ps');
+]
+  .filter(({ table, held }) => (held ? hasHolders : isLinux || table === 'ps'))
+  .map((setup) => ({ ...setup, env: { TURNSCOPE_PROCESS_TABLE: setup.held ? '' : setup.table } }));
 
 export function tempDir() {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'turn-test-')));
@@ -29,7 +35,7 @@ export function open(options = {}) {
 export function onEachBackend(declare) {
   describe.each(SETUPS)('$name', (setup) => {
     declare((options) => {
-      vi.stubEnv('TURNSCOPE_PROCESS_TABLE', setup.table);
+      vi.stubEnv('TURNSCOPE_PROCESS_TABLE', setup.env.TURNSCOPE_PROCESS_TABLE);
       const shell = open({ backend: setup.backend, ...options });
       vi.unstubAllEnvs();
       return shell;

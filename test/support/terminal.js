@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, onTestFinished } from 'vitest';
+import { childrenOf } from './hosts.js';
 import { tempDir } from './shells.js';
 
 /** An interactive bash in a real terminal, on a tmux server of its own. */
@@ -17,6 +18,8 @@ export async function terminal(env = {}) {
     tmux,
     press: (...keys) => tmux('send-keys', ...keys),
     type: (line) => tmux('send-keys', '-l', '--', `${line}\r`),
+    /** Of the program that was typed at the outer prompt. */
+    hostPid: () => childrenOf(Number(tmux('display-message', '-p', '#{pane_pid}')))[0].pid,
     until: (pattern) => expect.poll(screen).toMatch(pattern),
   };
   await session.until('outer$');

@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import type { Exit } from '../../machines/events.ts';
+import type { TreeLabel } from '../processes/marks.ts';
 
 export type BackendName = 'native' | 'portable';
 
@@ -9,7 +10,7 @@ export interface Program {
   readonly argv: readonly [string, ...string[]];
   readonly env: Readonly<Record<string, string>>;
   readonly cwd: string;
-  /** Opens a two-way channel to the host on descriptor 3. */
+  /** Opens a two-way channel to the host, on the descriptor that `controlDescriptor` gives. */
   readonly control: boolean;
 }
 
@@ -21,9 +22,20 @@ export interface Wiring {
   readonly stdin: Connection | Reader;
   readonly stdout: Connection;
   readonly stderr: Connection | 'stdout';
-  /** Stay in the host's session, with its terminal or behind it. Otherwise the process gets a session of its own. */
+  /** The host's descriptors above 2 that it gets too, under the same numbers. */
+  readonly shared?: readonly number[] | undefined;
+  /** Whether it keeps the host's controlling terminal, in the foreground or behind it. Otherwise it has none. */
   readonly terminal: false | 'foreground' | 'background';
 }
+
+/** The lowest descriptors above 2 that a process has no other use for. */
+export function spareDescriptors({ shared = [] }: Pick<Wiring, 'shared'>, count: number): number[] {
+  const spare: number[] = [];
+  for (let fd = 3; spare.length < count; fd++) if (!shared.includes(fd)) spare.push(fd);
+  return spare;
+}
+
+export const controlDescriptor = (wiring: Pick<Wiring, 'shared'>): number => spareDescriptors(wiring, 1)[0] as number;
 
 export interface Reader {
   readonly open: boolean;
@@ -59,6 +71,16 @@ export interface LeaderEvents {
   quit?(): void;
 }
 
+/**
+ * The parent of a leader. The kernel hands it every orphan below it, so its descendants are exactly the leader's tree,
+ * whatever they have done to hide.
+ */
+export interface Holder {
+  readonly pid: number;
+  /** Ends it. Whatever it still holds is then nobody's. */
+  release(): Promise<void>;
+}
+
 /** A process that leads a new process group. Its pipes never keep Node alive. */
 export interface Leader {
   readonly pid: number;
@@ -67,17 +89,23 @@ export interface Leader {
   readonly stderr?: Reader;
   readonly control?: Reader & Pick<Writer, 'write'>;
   /** What /proc shows for a descriptor on one of its output pipes. */
-  readonly pipeLinks: readonly string[];
+  pipeLinks(): string[];
+  readonly holder?: Holder | undefined;
   /** Whether waiting for its exit keeps Node alive. At first it does not. */
   keepAlive(keep: boolean): void;
-  /** Only for one in the host's session. */
+  /** Only for one that keeps the host's terminal. */
   readonly terminal?: { lend(): void; takeBack(): void; readonly sentinel: number | undefined } | undefined;
 }
 
 export interface Backend {
   readonly name: BackendName;
-  /** `mark` is a number for the backend to leave on the whole tree, where it can. */
-  spawn(program: Program, wiring: Wiring, events: LeaderEvents, mark?: string): Promise<Leader>;
+  /**
+   * Present where each tree gets a holder. A holder lives for as long as anyone has this descriptor open, so the guardian
+   * is given it too.
+   */
+  readonly lifeline?: (() => number) | undefined;
+  /** `label` is given for a tree that must be found again. The holder carries it, or else the processes get its mark. */
+  spawn(program: Program, wiring: Wiring, events: LeaderEvents, label?: TreeLabel): Promise<Leader>;
   /** The read end, then the write end. `scratchPath` names a place for a FIFO, if one is needed. */
   openPipe(scratchPath: () => string): Promise<[PipeEnd, PipeEnd]>;
   /** Whether the host has a terminal that it can hand to a child now. */
@@ -93,15 +121,21 @@ export function killedBy(signalNumber: number): Exit {
   return { status: 128 + signalNumber, signal: name ?? `SIG${signalNumber}` };
 }
 
+/** From a status as wait(2) encodes it. */
+export const exitOf = (status: number): Exit =>
+  (status & 0x7f) === 0 ? { status: status >> 8, signal: null } : killedBy(status & 0x7f);
+
 export function closePipes(leader: Leader): void {
   for (const pipe of [leader.stdin, leader.stdout, leader.stderr, leader.control]) pipe?.close();
 }
 
-/** A process that has gone, or is another user's, is not an error: the next survey tells which. */
-export function sendSignal(target: { pid: number } | { group: number }, signal: NodeJS.Signals): void {
+/** False for a process that has gone, or is another user's. Neither is an error: the next survey tells which. */
+export function sendSignal(target: { pid: number } | { group: number }, signal: NodeJS.Signals | 0): boolean {
   const id = 'pid' in target ? target.pid : target.group;
   if (!(id > 1) || id === process.pid) throw new Error(`turnscope bug: refusing to send ${signal} to ${id}`);
   try {
-    process.kill('pid' in target ? id : -id, signal);
-  } catch {}
+    return process.kill('pid' in target ? id : -id, signal);
+  } catch {
+    return false;
+  }
 }

@@ -1,72 +1,45 @@
 import type { Exit } from '../../machines/events.ts';
-import {
-  type Backend,
-  closePipes,
-  type Leader,
-  type LeaderEvents,
-  type Program,
-  sendSignal,
-  type Wiring,
-} from '../backends/backend.ts';
+import type { Leader, LeaderEvents } from '../backends/backend.ts';
+import { type Enclosure, isSameSetting, type Setting } from '../enclosures/enclosure.ts';
 import { failure } from '../errors.ts';
-import type { Guardian } from '../guardian.ts';
-import { inheritedMarks, MARKS_VARIABLE } from '../processes/marks.ts';
-import type { ProcessTable } from '../processes/table.ts';
-
-export interface Launcher {
-  readonly table: ProcessTable;
-  readonly backend: Backend;
-  readonly guardian: Guardian;
-  /** Makes closing wait for this. */
-  closeAfter(work: Promise<unknown>): void;
-}
-
-interface Identity {
-  readonly name: string;
-  readonly sandboxKey: string;
-}
 
 /** Ends each reply on the control channel. */
 const END_OF_REPLY = '\0';
 
 /**
- * A process to be. It may be started ahead of its turn, if it only waits on its control channel:
+ * A process to be, and its control channel. It may be started ahead of its turn, if it only waits on that channel:
  * until a child machine takes it over, it runs nothing of the user's and starts nothing.
  */
 export class Launch {
-  readonly program: Program;
-  readonly wiring: Wiring;
-  readonly mark: string;
-  /** What it is, and how it is confined. `program` may be a wrapper round it. */
-  readonly identity: Identity;
+  readonly enclosure: Enclosure;
   leader: Leader | undefined;
   exit: Exit | undefined;
   /** Set by whoever takes the process over. */
   observer: LeaderEvents | undefined;
 
-  readonly #launcher: Launcher;
+  readonly #closeAfter: (work: Promise<unknown>) => void;
   #starting: Promise<Leader> | undefined;
+  #discarding: Promise<void> | undefined;
   #unsent = '';
   #received = '';
   #hungUp = false;
   #onReceived: (() => void) | undefined;
 
-  constructor(launcher: Launcher, program: Program, wiring: Wiring, mark: string, identity: Identity) {
-    this.identity = identity;
-    this.#launcher = launcher;
-    this.program = program;
-    this.wiring = wiring;
-    this.mark = mark;
+  /** `closeAfter` makes the engine's closing wait for something. */
+  constructor(enclosure: Enclosure, closeAfter: (work: Promise<unknown>) => void) {
+    this.enclosure = enclosure;
+    this.#closeAfter = closeAfter;
   }
 
-  get usable(): boolean {
-    return !this.#hungUp && !this.exit;
+  /** Whether it is still waiting, and was started as a process in this setting would be. */
+  serves(setting: Setting): boolean {
+    return !this.#hungUp && !this.exit && isSameSetting(this.enclosure.description, setting);
   }
 
   start(): Promise<Leader> {
     this.#starting ??= this.#spawn().catch((error: unknown) => {
       this.hangUp();
-      throw failure(`cannot start ${this.identity.name}`, error);
+      throw failure(`cannot start ${this.enclosure.description.name}`, error);
     });
     return this.#starting;
   }
@@ -100,9 +73,11 @@ export class Launch {
 
   /** Ends a process that no child machine took over. */
   discard(): Promise<void> {
-    const ending = this.#end();
-    this.#launcher.closeAfter(ending);
-    return ending;
+    if (!this.#discarding) {
+      this.#discarding = this.#end();
+      this.#closeAfter(this.#discarding);
+    }
+    return this.#discarding;
   }
 
   async #end(): Promise<void> {
@@ -112,40 +87,24 @@ export class Launch {
       await new Promise<unknown>((exited) => {
         this.observer = { exited };
         leader.keepAlive(true);
-        sendSignal({ group: leader.pid }, 'SIGKILL');
+        this.enclosure.signal(['SIGKILL'], leader.pid, []);
       });
     }
-    this.close();
-  }
-
-  close(): void {
-    this.hangUp();
-    if (!this.leader) return;
-    this.leader.keepAlive(false);
-    this.leader.terminal?.takeBack();
-    closePipes(this.leader);
-    this.#launcher.guardian.forgetSession(this.leader.pid);
+    await this.enclosure.dispose();
   }
 
   async #spawn(): Promise<Leader> {
-    const { backend, guardian, table } = this.#launcher;
-    await guardian.ready();
-    const env = { ...this.program.env, [MARKS_VARIABLE]: `${inheritedMarks()}:${this.mark}:` };
-    const events: LeaderEvents = {
+    const leader = await this.enclosure.spawn({
       exited: (exit) => {
         this.exit = exit;
-        if (this.leader) table.leaders?.delete(this.leader.pid);
         if (this.observer) this.observer.exited(exit);
-        else this.close();
+        else void this.discard();
       },
       stopped: (signal) => this.observer?.stopped?.(signal),
       continued: () => this.observer?.continued?.(),
       quit: () => this.observer?.quit?.(),
-    };
-    const leader = await backend.spawn({ ...this.program, env }, this.wiring, events, this.mark);
+    });
     this.leader = leader;
-    if (!this.exit) table.leaders?.add(leader.pid);
-    guardian.watchSession(leader.pid);
     leader.control?.start(
       (chunk) => {
         this.#received += chunk.toString('latin1');

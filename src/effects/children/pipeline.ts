@@ -1,27 +1,33 @@
-import type { Program } from '../backends/backend.ts';
+import { type Program, spareDescriptors, type Wiring } from '../backends/backend.ts';
 
-interface Stage {
+export interface Stage {
   /** Undefined for one that cannot start. It then fails with 127, and the others run. */
   readonly path: string | undefined;
   readonly argv: readonly [string, ...string[]];
   readonly stderr: 'shared' | 'stdout' | 'null';
 }
 
-const STDERR = { shared: '2>&4', stdout: '2>&1', null: '2>/dev/null' };
-
 /**
- * Processes can share a group only within a session, so a pipeline needs one leader to start them all.
+ * Processes can share a group only if they have one sid, so a pipeline needs one leader to start them all.
  * That is `sh`, given the commands as arguments and never as text. Each stage reports its status on
- * descriptor 3. The shells outlast SIGINT so that the stages can handle it, and then pass it on.
+ * the control channel. The shells outlast SIGINT so that the stages can handle it, and then pass it on.
  */
-export function pipelineProgram(stages: readonly Stage[], place: Pick<Program, 'env' | 'cwd'>): Program {
+export function pipelineProgram(
+  stages: readonly Stage[],
+  place: Pick<Program, 'env' | 'cwd'>,
+  wiring: Wiring,
+): Program {
+  const [control, errors] = spareDescriptors(wiring, 2) as [number, number];
+  if (errors > 9) throw new Error('a pipeline needs two of the descriptors 3 to 9 to be free');
+  const redirects = { shared: `2>&${errors}`, stdout: '2>&1', null: '2>/dev/null' };
   const args: string[] = [];
   const commands = stages.map(({ path, argv, stderr }, index) => {
     const words = path === undefined ? [] : argv.map((arg) => `"\${${args.push(arg)}}"`);
-    const run = path === undefined ? 'exit 127' : `exec ${words.join(' ')} ${STDERR[stderr]} 3>&- 4>&-`;
-    return `{ trap : INT; (${run}); set -- $?; echo ${index} $1 >&3; exit $1; }`;
+    const run =
+      path === undefined ? 'exit 127' : `exec ${words.join(' ')} ${redirects[stderr]} ${control}>&- ${errors}>&-`;
+    return `{ trap : INT; (${run}); set -- $?; echo ${index} $1 >&${control}; exit $1; }`;
   });
-  const script = `trap '[ $? = 130 ] && trap - INT && kill -INT $$' INT; exec 4>&2 2>/dev/null; ${commands.join(' | ')}`;
+  const script = `trap '[ $? = 130 ] && trap - INT && kill -INT $$' INT; exec ${errors}>&2 2>/dev/null; ${commands.join(' | ')}`;
   return { path: '/bin/sh', argv: ['sh', '-c', script, 'sh', ...args], ...place, control: true };
 }
 

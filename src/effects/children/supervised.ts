@@ -1,18 +1,16 @@
-import { setImmediate as nextTurnOfLoop, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChildCommand } from '../../machines/commands.ts';
 import type { Exit, UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
-import { type Leader, type Reader, sendSignal } from '../backends/backend.ts';
+import type { Leader } from '../backends/backend.ts';
 import type { Feed } from '../output/feed.ts';
 import type { Stream } from '../output/pump.ts';
-import { SYSTEM_PATH } from '../processes/ps-table.ts';
-import { Surveyor } from '../processes/surveyor.ts';
-import type { ProcessRow } from '../processes/table.ts';
-import { Tree } from '../processes/tree.ts';
-import type { Launch, Launcher } from './launch.ts';
+import type { Launch } from './launch.ts';
 
-export interface Supervision extends Launcher {
+export interface Supervision {
   report(event: UntimedEvent): void;
+  /** Makes closing wait for this. */
+  closeAfter(work: Promise<unknown>): void;
 }
 
 export interface ChildIo {
@@ -32,9 +30,7 @@ function deferred(): { promise: Promise<void>; resolve: () => void } {
 /** A process disowned as it starts may not have opened its script yet, so that is kept this long. */
 const DISOWNED_START_MS = 250;
 
-const nothing = (): void => {};
-
-/** The real process behind one child machine. It carries out commands and decides nothing. */
+/** Joins one child machine to its enclosure and its streams. It carries out commands and decides nothing. */
 export class Supervised {
   readonly #id: Id;
   readonly #launch: Launch;
@@ -42,7 +38,7 @@ export class Supervised {
   readonly #supervision: Supervision;
   readonly #classified = deferred();
   readonly #drained = deferred();
-  #surveyor: Surveyor | undefined;
+  #adopted = false;
   #exit: Exit | null = null;
   #startError: Error | undefined;
 
@@ -66,98 +62,84 @@ export class Supervised {
   }
 
   execute(command: ChildCommand): void {
+    const { enclosure, leader } = this.#launch;
     switch (command.type) {
       case 'spawn':
         this.#spawn();
         return;
       case 'survey':
-        this.#surveyor?.survey(command.when);
+        enclosure.survey(command.when);
         return;
       case 'signal':
-        for (const signal of command.signals) {
-          if (command.group !== null) sendSignal({ group: command.group }, signal);
-          for (const pid of command.pids) sendSignal({ pid }, signal);
-        }
+        enclosure.signal(command.signals, command.group, command.pids);
         return;
       case 'classify':
         this.#exit = command.exit;
-        this.#launch.leader?.terminal?.takeBack();
+        leader?.terminal?.takeBack();
         this.#classified.resolve();
         return;
       case 'takeTerminal':
-        this.#launch.leader?.terminal?.takeBack();
+        leader?.terminal?.takeBack();
         return;
       case 'lendTerminal':
-        this.#launch.leader?.terminal?.lend();
+        leader?.terminal?.lend();
         return;
       case 'drain':
         this.#drain();
         return;
       case 'dispose':
-        this.#dispose();
+        // A child that was cancelled before its spawn may still have a process, started ahead.
+        if (this.#adopted) this.#release(enclosure.dispose());
+        else void this.#launch.discard();
         return;
       case 'letGo':
-        this.#supervision.closeAfter(this.#letGo());
+        this.#release(this.#letGo());
     }
   }
 
   #spawn(): void {
-    // Before the process can start anything, so that no descendant predates the scanner.
-    const scanner = this.#supervision.table.scanner();
-    const adopt = (leader: Leader): void => this.#adopt(leader, new Tree(scanner, leader.pid, this.#traces(leader)));
-    const { leader } = this.#launch;
-    if (leader) adopt(leader);
+    const [id, launch] = [this.#id, this.#launch];
+    const { report } = this.#supervision;
+    // An exit that comes before the leader is adopted is reported then.
+    launch.observer = { exited: () => {} };
+    launch.enclosure.admit((members) => report({ type: 'child.surveyed', id, members }));
+    if (launch.leader) this.#adopt(launch.leader);
     else {
-      this.#launch.start().then(adopt, (error: Error) => {
-        this.#startError = error;
-        this.#supervision.report({ type: 'child.failed', id: this.#id });
-      });
+      launch.start().then(
+        (leader) => this.#adopt(leader),
+        (error: Error) => {
+          this.#startError = error;
+          report({ type: 'child.failed', id });
+        },
+      );
     }
   }
 
-  #traces({ pipeLinks, terminal }: Leader) {
-    return { mark: this.#launch.mark, pipeLinks, bystander: () => terminal?.sentinel };
-  }
-
-  #adopt(leader: Leader, tree: Tree): void {
+  #adopt(leader: Leader): void {
     const id = this.#id;
-    const { backend, guardian, table, report } = this.#supervision;
-    const onSurvey = (rows: readonly ProcessRow[]): void => {
-      // An empty tree is about to be disposed of, which tells the guardian once the caller has its result.
-      if (!tree.pinned && rows.length > 0) guardian.forgetSession(leader.pid);
-      const members = rows.map(({ pid, name, group }) => ({ pid, name, grouped: tree.pinned && group === leader.pid }));
-      report({ type: 'child.surveyed', id, members });
-    };
-    const exited = (exit: Exit): void => {
-      tree.leaderReaped();
-      report({ type: 'child.exited', id, exit });
-    };
-    this.#surveyor = new Surveyor(tree, table, backend.watchExit, onSurvey);
+    const { report } = this.#supervision;
+    const { enclosure, exit } = this.#launch;
+    const exited = (exit: Exit): void => report({ type: 'child.exited', id, exit });
     this.#launch.observer = {
       exited,
       quit: () => report({ type: 'signal.received', signal: 'SIGQUIT' }),
       stopped: (signal) => report({ type: 'child.stopped', id, signal }),
       continued: () => report({ type: 'child.continued', id }),
     };
+    this.#adopted = true;
     leader.keepAlive(true);
     for (const stream of ['stdout', 'stderr'] as const) {
       const onData = (chunk: Buffer): unknown =>
         this.#io.pump.write(stream, chunk) === false && leader[stream]?.close();
-      leader[stream]?.start(onData, () => this.#surveyor?.hurry());
+      leader[stream]?.start(onData, () => enclosure.hurry());
     }
-    const { exit, wiring } = this.#launch;
-    report({ type: 'child.spawned', id, pid: leader.pid, terminal: wiring.terminal !== false });
+    report({ type: 'child.spawned', id, pid: leader.pid, terminal: enclosure.description.wiring.terminal !== false });
     if (exit) exited(exit);
   }
 
-  #outputs(): Reader[] {
-    const { stdout, stderr } = this.#launch.leader ?? {};
-    return [stdout, stderr].filter((reader) => reader !== undefined);
-  }
-
   #drain(): void {
-    const control = this.#launch.leader?.control;
-    const readers = control ? [...this.#outputs(), control] : this.#outputs();
+    const { stdout, stderr, control } = this.#launch.leader ?? {};
+    const readers = [stdout, stderr, control].filter((reader) => reader !== undefined);
     let left = readers.length + 1;
     const done = (): void => {
       if (--left > 0) return;
@@ -169,32 +151,16 @@ export class Supervised {
     done();
   }
 
-  #dispose(): void {
-    this.#surveyor?.close();
-    this.#launch.observer = undefined;
-    // Closing wakes the guardian, which can wait until the caller has its result.
-    if (this.#surveyor) this.#supervision.closeAfter(nextTurnOfLoop().then(() => this.#launch.close()));
-    else void this.#launch.discard();
+  /** It may be disowned while it is still being started. */
+  async #letGo(): Promise<void> {
+    await this.#launch.start().catch(() => {});
+    await this.#launch.enclosure.letGo();
+    await sleep(DISOWNED_START_MS);
   }
 
-  /** With no reader on its pipes a disowned process would die of SIGPIPE, so each gets a `cat`. */
-  async #letGo(): Promise<void> {
-    const { backend, guardian } = this.#supervision;
-    this.#surveyor?.close();
-    this.#launch.observer = { exited: nothing };
-    guardian.spare(this.#launch.mark);
-    if (this.#launch.leader) guardian.forgetSession(this.#launch.leader.pid);
-    const sinks = this.#outputs()
-      .filter((reader) => reader.open)
-      .map((stdin) =>
-        backend.spawn(
-          { path: '/bin/sh', argv: ['sh', '-c', 'exec cat'], env: { PATH: SYSTEM_PATH }, cwd: '/', control: false },
-          { stdin, stdout: 'null', stderr: 'null', terminal: false },
-          { exited: nothing },
-        ),
-      );
-    await Promise.allSettled(sinks);
-    this.#launch.close();
-    await sleep(DISOWNED_START_MS);
+  #release(released: Promise<unknown>): void {
+    this.#launch.observer = { exited: () => {} };
+    this.#launch.hangUp();
+    this.#supervision.closeAfter(released);
   }
 }

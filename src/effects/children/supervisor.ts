@@ -1,14 +1,15 @@
 import type { ChildCommand } from '../../machines/commands.ts';
 import type { UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
-import type { Backend, Program, Wiring } from '../backends/backend.ts';
+import type { Backend } from '../backends/backend.ts';
 import { type Channel, DescriptorChannel } from '../channels.ts';
+import type { Description } from '../enclosures/enclosure.ts';
+import { RealEnclosure, type Site } from '../enclosures/real.ts';
 import { failure } from '../errors.ts';
-import type { Grant } from '../grants/grant.ts';
-import { type Allowance, confine } from '../grants/sandbox.ts';
-import { Guardian } from '../guardian.ts';
+import { Ward } from '../guardian/guardian.ts';
+import { foldersNote } from '../guardian/notes.ts';
 import { chooseTable } from '../processes/choose.ts';
-import { newEngineMark, treeMark } from '../processes/marks.ts';
+import { newMark } from '../processes/marks.ts';
 import { Scratch } from '../scratch.ts';
 import { Launch } from './launch.ts';
 import { type ChildIo, Supervised, type Supervision } from './supervised.ts';
@@ -17,23 +18,27 @@ import { type ChildIo, Supervised, type Supervision } from './supervised.ts';
 export class Supervisor {
   readonly scratch: Scratch;
   readonly backend: Backend;
+  readonly #site: Site;
   readonly #supervision: Supervision;
-  readonly #engineMark = newEngineMark();
   readonly #children = new Map<Id, Supervised>();
   #serial = 0;
   readonly #looseEnds = new Set<Promise<unknown>>();
 
   constructor(backend: Backend, graceMs: number, report: (event: UntimedEvent) => void) {
-    const table = chooseTable();
-    const engineMark = this.#engineMark;
     this.backend = backend;
-    this.scratch = new Scratch(engineMark);
-    const settings = { engineMark, scratchPrefix: this.scratch.prefix, table: table.name, graceMs };
+    const mark = newMark();
+    this.scratch = new Scratch(mark);
+    this.#site = {
+      backend,
+      graceMs,
+      table: chooseTable(),
+      ward: new Ward(backend, mark, foldersNote(this.scratch.prefix)),
+    };
     const closeAfter = (work: Promise<unknown>): void => {
       this.#looseEnds.add(work);
       void work.then(() => this.#looseEnds.delete(work));
     };
-    this.#supervision = { backend, table, report, closeAfter, guardian: new Guardian(backend, settings) };
+    this.#supervision = { report, closeAfter };
   }
 
   /** Resolves once every process disowned so far can do without the host, and every discarded one is dead. */
@@ -43,16 +48,12 @@ export class Supervisor {
 
   /** Resolves once scratch files would be removed even if the host were killed. A failure is left for the spawn to meet. */
   guarded(): Promise<void> {
-    return this.#supervision.guardian.ready().catch(() => {});
+    return this.#site.ward.ready().catch(() => {});
   }
 
   /** Throws when the grant cannot be enforced. */
-  prepare(name: string, program: Program, wiring: Wiring, grant: Grant, allowance: Allowance): Launch {
-    const mark = treeMark(this.#engineMark, ++this.#serial);
-    const identity = { name, sandboxKey: grant.sandboxKey };
-    // With a controlling terminal, a confined program could type into its user's shell.
-    const safely = grant.confines ? { ...wiring, terminal: false as const } : wiring;
-    return new Launch(this.#supervision, confine(grant, program, allowance), safely, mark, identity);
+  prepare(description: Description): Launch {
+    return new Launch(new RealEnclosure(this.#site, description), this.#supervision.closeAfter);
   }
 
   async openPipe(): Promise<[Channel, Channel]> {
@@ -82,7 +83,7 @@ export class Supervisor {
   async close(): Promise<void> {
     await this.tidy();
     this.scratch.destroy();
-    await this.#supervision.guardian.dismiss();
+    await this.#site.ward.leave();
     await this.backend.close?.();
   }
 }

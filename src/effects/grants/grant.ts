@@ -92,9 +92,9 @@ export class Grant {
     return this.fs !== undefined || !this.net;
   }
 
-  /** Equal for grants that confine alike. */
-  get sandboxKey(): string {
-    return this.confines ? JSON.stringify([this.fs, this.net]) : '';
+  /** Whether a program would get the same sandbox under the other. */
+  confinesLike(other: Grant): boolean {
+    return this.net === other.net && (this.fs === other.fs || JSON.stringify(this.fs) === JSON.stringify(other.fs));
   }
 
   narrow(capabilities: Capabilities | undefined, cwd: string): Grant {

@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, readlinkSync } from 'node:fs';
 import type { Program } from '../backends/backend.ts';
-import { findProgram } from '../paths.ts';
-import { SYSTEM_PATH } from '../processes/ps-table.ts';
+import { findProgram, SYSTEM_PATH } from '../paths.ts';
 import { Grant, isBeneath, physicalPath } from './grant.ts';
 
 /** What a program needs in order to start, look up names and check certificates. It is readable under any grant. */

@@ -11,14 +11,28 @@ export interface JournalHeader {
   readonly startedAt: string;
   /** Set in a counterexample: the bug that was put back into `step`. */
   readonly fault?: string | undefined;
+  readonly counterexample?: Counterexample | undefined;
 }
+
+/**
+ * What `check` found, as far as the events cannot show it: the rule may be the user's own, or be about what the
+ * processes really did, or about what never happens.
+ */
+export interface Counterexample {
+  readonly invariant: string;
+  readonly message: string;
+  /** One for each step of its story. That is null for an event, and otherwise something that the engine did not see. */
+  readonly steps: readonly (string | null)[];
+}
+
+export type JournalSettings = Pick<JournalHeader, 'graceMs' | 'fault' | 'counterexample'>;
 
 /** Every later line. `seq` counts from 1, without gaps. */
 export type JournalEntry = EngineEvent & { readonly seq: number };
 
 export const HEADER_START = '{"journal":"turnscope"';
 
-export function headerLine(settings: Pick<JournalHeader, 'graceMs' | 'fault'>, start = new Date()): string {
+export function headerLine(settings: JournalSettings, start = new Date()): string {
   const header: JournalHeader = {
     journal: 'turnscope',
     version: JOURNAL_VERSION,

@@ -4,7 +4,7 @@ import { entrySchema, headerSchema } from './schema.ts';
 
 /** A survey of the most processes that Linux allows would still fit. */
 const LONGEST_LINE = 256 * 2 ** 20;
-const LONGEST_HEADER = 4096;
+const LONGEST_HEADER = 2 ** 20;
 
 export class JournalError extends Error {
   readonly line: number;

@@ -20,6 +20,9 @@ export const headerSchema: z.ZodType<JournalHeader> = z.object({
   graceMs: ms,
   startedAt: z.string(),
   fault: z.string().optional(),
+  counterexample: z
+    .object({ invariant: z.string(), message: z.string(), steps: z.array(z.string().nullable()) })
+    .optional(),
 });
 
 export const entrySchema: z.ZodType<JournalEntry> = z.discriminatedUnion('type', [
@@ -35,6 +38,7 @@ export const entrySchema: z.ZodType<JournalEntry> = z.discriminatedUnion('type',
     label: z.string(),
     hooks: z.boolean(),
     jobControl: z.boolean().optional(),
+    terminal: z.boolean().optional(),
     timeoutMs: ms.nullable(),
     yieldAfterMs: ms.nullable(),
     workerLifetimeMs: ms.nullable(),

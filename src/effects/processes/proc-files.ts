@@ -1,8 +1,10 @@
-import { closeSync, existsSync, openSync, readSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readSync } from 'node:fs';
 import { errorCode } from '../errors.ts';
 import type { ProcessRow } from './table.ts';
 
 const buffer = Buffer.allocUnsafeSlow(64 * 1024);
+const PAGE_BYTES = 4096;
+const LONGEST_ITEM = 32;
 let reserve: number | undefined;
 
 /** Keeps one descriptor aside, so that teardown works in a host that has run out of them. */
@@ -33,7 +35,8 @@ export function attempt<Result>(read: () => Result): Result | undefined {
 /** Reads from the start, so an open descriptor can be read again for fresh content. */
 export function readAll(fd: number): string {
   let text = '';
-  for (let count = buffer.length; count === buffer.length; ) {
+  // A list, such as that of a process's children, comes a page at a time.
+  for (let count = PAGE_BYTES; count > PAGE_BYTES - LONGEST_ITEM; ) {
     count = readSync(fd, buffer, 0, buffer.length, text.length);
     text += buffer.toString('latin1', 0, count);
   }
@@ -55,19 +58,36 @@ interface ProcRow extends ProcessRow {
   /** Its new image is not yet fully loaded, or it is on its way out. */
   readonly inFlux: boolean;
   readonly hasEnvironment: boolean;
+  readonly threads: number;
 }
 
 const KERNEL_THREAD = 0x200000;
 
-/** A live user process. Field numbers are those of proc_pid_stat(5). */
-export function readRow(pid: number): ProcRow | undefined {
+export const listPids = (): number[] =>
+  (attempt(() => readdirSync('/proc')) ?? []).map(Number).filter(Number.isInteger);
+
+/** Each thread has its own list. */
+export function childrenOf(pid: number, threads: number): number[] {
+  const tasks = threads > 1 ? (attempt(() => readdirSync(`/proc/${pid}/task`)) ?? []) : [pid];
+  return tasks.flatMap((task) => readProc(`${pid}/task/${task}/children`)?.match(/\d+/g)?.map(Number) ?? []);
+}
+
+/** Field numbers are those of proc_pid_stat(5). */
+export function readStat(pid: number): { name: string; field(number: number): string } | undefined {
   // Most probes miss, and a miss that throws costs several times as much.
   const text = existsSync(`/proc/${pid}`) ? readProc(`${pid}/stat`) : undefined;
   if (!text) return undefined;
   const nameEnd = text.lastIndexOf(')');
   const fields = text.slice(nameEnd + 2).split(' ');
-  const field = (number: number): string => fields[number - 3] as string;
+  const name = Buffer.from(text.slice(text.indexOf('(') + 1, nameEnd), 'latin1').toString();
+  return { name, field: (number) => fields[number - 3] as string };
+}
 
+/** A live user process. */
+export function readRow(pid: number): ProcRow | undefined {
+  const stat = readStat(pid);
+  if (!stat) return undefined;
+  const { name, field } = stat;
   const state = field(3);
   const isThread = field(38) === '-1';
   // A main thread that has exited looks like a zombie while the other threads run.
@@ -77,8 +97,9 @@ export function readRow(pid: number): ProcRow | undefined {
     pid,
     parent: Number(field(4)),
     group: Number(field(5)),
-    session: Number(field(6)),
-    name: Buffer.from(text.slice(text.indexOf('(') + 1, nameEnd), 'latin1').toString(),
+    sid: Number(field(6)),
+    name,
+    threads: Number(field(20)),
     runnable: state === 'R' || state === 'D',
     born: field(22),
     inFlux: field(26) === '0' && state !== 'Z',

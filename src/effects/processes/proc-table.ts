@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readlinkSync } from 'node:fs';
+import { readdirSync, readlinkSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { readMarks } from './marks.ts';
 import { PidCounter } from './pid-counter.ts';
@@ -21,20 +21,19 @@ function holdsPipe(pid: number, links: readonly string[]): boolean {
   return fds?.some((fd) => links.includes(attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? '')) ?? false;
 }
 
-function carries({ pid, parent }: ProcessRow, { mark, pipeLinks }: Traces): boolean | undefined {
-  if (readProc(`${pid}/limits`)?.includes(mark)) return true;
+function carries({ pid, parent }: ProcessRow, traces: Traces): boolean | undefined {
+  const limits = readProc(`${pid}/limits`);
+  if (traces.marks.some((mark) => limits?.includes(mark))) return true;
   const environment = readProc(`${pid}/environ`);
-  const marks = readMarks(environment ?? '', mark);
+  const marks = readMarks(environment ?? '', traces.marks);
   if (marks !== 'none') return marks === 'ours';
   // Between fork and exec, the host's own children hold our ends of the pipes.
-  if (parent !== process.pid && holdsPipe(pid, pipeLinks)) return true;
+  if (parent !== process.pid && holdsPipe(pid, traces.pipeLinks)) return true;
   // One that has just died shows nothing, and its children, now orphans, must be asked themselves.
   const now = readRow(pid);
   if (!now || (!environment && now.inFlux)) return undefined;
   return environment === '' && now.hasEnvironment ? undefined : false;
 }
-
-export const hasProc = (): boolean => process.platform === 'linux' && existsSync('/proc/self/stat');
 
 export function createProcTable(): ProcessTable {
   reserveDescriptor();
@@ -43,10 +42,10 @@ export function createProcTable(): ProcessTable {
   const lineage = hostLineage();
   const bootAt = performance.now() - uptime() * 1000;
 
-  const scanner = (): Scanner => {
+  const scanner = (fromTheStart = false): Scanner => {
     const createdAt = performance.now();
-    const oldestBirth = ((createdAt - bootAt) / 1000 - 0.05) * TICKS_PER_SECOND;
-    let mark = counter.mark(counter.lastPid(), 1000);
+    const oldestBirth = fromTheStart ? 0 : ((createdAt - bootAt) / 1000 - 0.05) * TICKS_PER_SECOND;
+    let mark = counter.mark(fromTheStart ? Number.NaN : counter.lastPid(), 1000);
     let missed: number[] = [];
 
     return {
@@ -55,7 +54,7 @@ export function createProcTable(): ProcessTable {
         const probe = (pids: Iterable<number>): void => {
           for (const pid of pids) {
             const row = rows.get(pid) ?? readRow(pid);
-            if (row) roster.saw(pid, row.session);
+            if (row) roster.saw(pid, row.sid);
             if (row && Number(row.born) >= oldestBirth) rows.set(pid, row);
           }
         };

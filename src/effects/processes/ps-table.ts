@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
-import { withExeca } from '../execa.ts';
+import { sendSignal } from '../backends/backend.ts';
+import { requireDescriptors } from '../descriptors.ts';
+import { SYSTEM_PATH } from '../paths.ts';
 import { readMarks } from './marks.ts';
 import type { ProcessRow, ProcessTable, Sighting } from './table.ts';
 
@@ -8,7 +10,7 @@ const PS_ARGUMENTS = ['axeww', '-o', 'pid=,ppid=,pgid=,stat=,lstart=,command='];
 
 const LINE = /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+((?:\S+\s+){4}\d{4})\s+(\S*)(.*)$/;
 
-export const SYSTEM_PATH = '/usr/bin:/bin:/usr/sbin:/sbin';
+const LONGEST_PS_MS = 3000;
 
 export function parsePs(listing: string): Sighting {
   const rows: ProcessRow[] = [];
@@ -20,8 +22,8 @@ export function parsePs(listing: string): Sighting {
       pid: Number(pid),
       parent: Number(parent),
       group: Number(group),
-      // macOS does not show session ids.
-      session: Number(group),
+      // macOS does not show it.
+      sid: Number(group),
       name: basename(command),
       runnable: /^[RDU]/.test(state),
       born,
@@ -31,22 +33,36 @@ export function parsePs(listing: string): Sighting {
   return {
     rows,
     reused: true,
-    carries: ({ pid }, { mark }) => readMarks(environments.get(pid) ?? '', mark) === 'ours',
+    carries: ({ pid }, { marks }) => readMarks(environments.get(pid) ?? '', marks) === 'ours',
   };
 }
 
-async function list(): Promise<Sighting> {
-  const options = {
-    env: { LC_ALL: 'C', PATH: `${SYSTEM_PATH}:${process.env.PATH ?? ''}` },
-    extendEnv: false,
-    stdin: 'ignore',
-    // Out of the terminal's reach, or a second Ctrl-C would kill the look that serves the first.
-    detached: true,
-    timeout: 5000,
-    maxBuffer: 2 ** 28,
-  } as const;
-  const { stdout } = await withExeca((execa) => execa('ps', PS_ARGUMENTS, options));
-  return parsePs(stdout);
+/** Not through execa, which the guardian would then have to carry. */
+function list(): Promise<Sighting> {
+  return new Promise<string>((resolve, reject) => {
+    requireDescriptors();
+    const ps = process.getBuiltinModule('node:child_process').spawn('ps', PS_ARGUMENTS, {
+      env: { LC_ALL: 'C', PATH: `${SYSTEM_PATH}:${process.env.PATH ?? ''}` },
+      stdio: ['ignore', 'pipe', 'ignore'],
+      // Out of the terminal's reach, or a second Ctrl-C would kill the look that serves the first.
+      detached: true,
+    });
+    const timer = setTimeout(() => {
+      if (ps.exitCode === null) sendSignal({ group: ps.pid as number }, 'SIGKILL');
+      ps.stdout.destroy();
+      ps.unref();
+      reject(new Error('ps did not answer'));
+    }, LONGEST_PS_MS);
+    let listing = '';
+    ps.stdout?.setEncoding('utf8').on('data', (text: string) => {
+      listing += text;
+    });
+    ps.on('error', reject).on('close', (status) => {
+      clearTimeout(timer);
+      if (status === 0) resolve(listing);
+      else reject(new Error('ps failed'));
+    });
+  }).then(parsePs);
 }
 
 let running: Promise<unknown> = Promise.resolve();

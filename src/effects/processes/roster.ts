@@ -1,14 +1,11 @@
-import { readdirSync } from 'node:fs';
 import type { PidCounter, PidMark } from './pid-counter.ts';
-import { attempt } from './proc-files.ts';
+import { listPids } from './proc-files.ts';
 
 /** Beyond this many new pids, listing /proc is cheaper than probing each. */
 const MOST_PROBES = 128;
 /** A fork takes its pid a moment before it shows in /proc, so this many of the latest get a second chance. */
 export const MOST_UNBORN = 16;
 const UNKNOWN = 0;
-
-const listPids = (): number[] => (attempt(() => readdirSync('/proc')) ?? []).map(Number).filter(Number.isInteger);
 
 const isBetween = (pid: number, from: number, to: number): boolean =>
   to >= from ? pid > from && pid <= to : pid > from || pid <= to;
@@ -19,12 +16,12 @@ const fewBetween = (from: number, to: number): number[] | undefined =>
     : undefined;
 
 /**
- * The pids that may be alive, shared by every tree. A process once seen in one leader's session can never be another
+ * The pids that may be alive, shared by every tree. A process once seen with one leader's sid can never be another
  * leader's, so no other tree reads it again. Without that, cancelling N trees would read N² processes.
  */
 export class Roster {
   readonly #counter: PidCounter;
-  /** Ours, and not yet reaped, so each still names its session. */
+  /** Ours, and not yet reaped, so each still names its sid. */
   readonly leaders = new Set<number>();
   #leaderOf = new Map<number, number>();
   #mark: PidMark | undefined;
@@ -51,8 +48,8 @@ export class Roster {
     return this.candidates(leader, (pid) => isBetween(pid, from, to));
   }
 
-  saw(pid: number, session: number): void {
-    if (this.leaders.has(session) && this.#leaderOf.has(pid)) this.#leaderOf.set(pid, session);
+  saw(pid: number, sid: number): void {
+    if (this.leaders.has(sid) && this.#leaderOf.has(pid)) this.#leaderOf.set(pid, sid);
   }
 
   /** Forgets what it knew of each pid that has been issued again. */

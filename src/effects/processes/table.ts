@@ -2,17 +2,20 @@ export interface ProcessRow {
   readonly pid: number;
   readonly parent: number;
   readonly group: number;
-  readonly session: number;
+  /** The id of its POSIX session. */
+  readonly sid: number;
   readonly name: string;
   readonly runnable: boolean;
   /** Tells a process from a later one with the same pid. */
   readonly born: string;
 }
 
-/** What a process may carry that ties it to a tree, once it has left the session and lost its parent. */
+/** What a process may carry that ties it to a tree, once it has left the leader's group and lost its parent. */
 export interface Traces {
-  readonly mark: string;
+  readonly marks: readonly string[];
   readonly pipeLinks: readonly string[];
+  /** For processes that were found to be the tree's before this search began. */
+  knows?(row: ProcessRow): boolean;
   /** A helper of the host's own that sits in the tree's group. */
   bystander?(): number | undefined;
 }
@@ -26,7 +29,7 @@ export interface Sighting {
   carries(row: ProcessRow, traces: Traces): boolean | undefined;
 }
 
-/** Follows the processes that start after its creation. */
+/** Follows the processes that start after its creation, or with `fromTheStart` every process. */
 export interface Scanner {
   /** Throws or rejects when the table cannot be read, which must never pass for "all dead". */
   look(known: Iterable<number>, leader: number): Sighting | Promise<Sighting>;
@@ -38,7 +41,7 @@ export interface ProcessTable {
   readonly pauseMs: number;
   /** A look is synchronous, and reads only what is new since the last. */
   readonly incremental: boolean;
-  scanner(): Scanner;
+  scanner(fromTheStart?: boolean): Scanner;
   /** The host's unreaped children, if the table can use that to skip the processes of other trees. */
   readonly leaders?: Set<number>;
 }

@@ -19,7 +19,7 @@ export interface Observer {
   note(agent: Agent, message: string): void;
 }
 
-/** What a whole tree of agents shares. */
+/** What an agent shares with all its sub-agents. */
 export interface Team {
   readonly model: LanguageModel;
   readonly maxSteps: number;
@@ -50,11 +50,11 @@ const DEFINITIONS = Object.entries(SCHEMAS).map(([name, schema]) =>
   definitionOf(name, DESCRIPTIONS[name as keyof typeof SCHEMAS], schema),
 );
 
-function report({ ending, text }: Conclusion): string {
-  if (ending === 'answered') return text || '[it ended with no answer]';
-  return ending === 'cancelled'
+function report({ reason, text }: Conclusion): string {
+  if (reason === 'answered') return text || '[it ended with no answer]';
+  return reason === 'cancelled'
     ? '[cancelled before it answered]'
-    : `[it ended with no answer: ${ending === 'failed' ? text : 'it used up its steps'}]`;
+    : `[it ended with no answer: ${reason === 'failed' ? text : 'it used up its steps'}]`;
 }
 
 /** One agent on one shell. Sub-agents are on forks, so closing a shell reaps a whole subtree. */
@@ -90,7 +90,7 @@ export class Agent {
     return [...this.children.keys()].flatMap((child) => [child, ...child.descendants]);
   }
 
-  /** One line for each, indented by its place in the tree. */
+  /** One line for each, indented by its depth. */
   describeDescendants(): string[] {
     return this.descendants.map(
       ({ id, depth, task }) =>
@@ -179,7 +179,7 @@ export class Agent {
     const ended = child.respond(prompt, tools.shell.scope()).then(async (conclusion) => {
       await tools.close();
       this.children.delete(child);
-      if (background && conclusion.ending !== 'cancelled') {
+      if (background && conclusion.reason !== 'cancelled') {
         this.inbox.push(`[The background sub-agent ${child.id} has finished.]\n${report(conclusion)}`);
         this.#team.observer.note(this, `${child.id} has finished`);
       }

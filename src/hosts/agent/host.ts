@@ -1,6 +1,6 @@
 import { text as readText } from 'node:stream/consumers';
 import type { Shell } from '../../index.ts';
-import { type Ending, faceSignals, stopLeftovers } from '../lifetime.ts';
+import { faceSignals, type Shutdown, stopLeftovers } from '../lifetime.ts';
 import { say } from '../render.ts';
 import { HostError } from '../script.ts';
 import { ABORTED_STATUS, INTERRUPTED_STATUS } from '../statuses.ts';
@@ -30,13 +30,13 @@ const RESUMED =
   '[This conversation was resumed. The shell is new: its earlier state, workers and sub-agents are gone.]';
 const HELP = `Esc, Ctrl-C   stop this prompt's work. Workers and background sub-agents are spared
 Ctrl-\\        kill everything, and leave
-/agents       show the tree of sub-agents and workers
+/agents       list the sub-agents and workers
 /clear        stop them all, and start again with a new shell and conversation
 /exit, Ctrl-D leave`;
 
 interface Trunk {
   readonly agent: Agent;
-  readonly ending: Ending;
+  readonly shutdown: Shutdown;
 }
 
 /** The one constructor. Whatever a trunk needs, signals included, a rebuilt one gets too. */
@@ -46,7 +46,7 @@ function bootTrunk(options: AgentOptions, team: Team, resume: boolean, interacti
   options.onShell?.(tools.shell);
   const agent = new Agent(team, tools, transcript);
   if (resume) agent.inbox.push(RESUMED);
-  return { agent, ending: faceSignals(tools.shell, (signal) => signal !== 'SIGINT' || !interactive) };
+  return { agent, shutdown: faceSignals(tools.shell, (signal) => signal !== 'SIGINT' || !interactive) };
 }
 
 /** The only place where an exchange is minted for the trunk. */
@@ -60,22 +60,22 @@ async function exchange(
   const conclusion = await agent.respond(prompt, scope);
   scope.cancel();
   screen.flush(agent);
-  if (conclusion.ending === 'failed') say(conclusion.text);
-  else if (conclusion.ending === 'stepCap') say(`stopped after ${maxSteps} steps; --max-steps raises that`);
+  if (conclusion.reason === 'failed') say(conclusion.text);
+  else if (conclusion.reason === 'stepCap') say(`stopped after ${maxSteps} steps; --max-steps raises that`);
   return conclusion;
 }
 
 async function oneShot(options: AgentOptions, team: Team, screen: Screen, prompt: string): Promise<number> {
-  const { agent, ending } = bootTrunk(options, team, options.resume, false);
-  const signalled = new Promise((resolve) => ending.signal.addEventListener('abort', resolve));
+  const { agent, shutdown } = bootTrunk(options, team, options.resume, false);
+  const signalled = new Promise((resolve) => shutdown.signal.addEventListener('abort', resolve));
   let conclusion = await exchange(agent, screen, prompt, team.maxSteps);
   // There is no later prompt to bring a background sub-agent's answer, so wait for it.
-  while (conclusion.ending === 'answered' && agent.children.size + agent.inbox.length > 0 && !ending.signal.aborted) {
+  while (conclusion.reason === 'answered' && agent.children.size + agent.inbox.length > 0 && !shutdown.signal.aborted) {
     if (agent.inbox.length === 0) await Promise.race([signalled, ...agent.children.values()]);
     else conclusion = await exchange(agent, screen, undefined, team.maxSteps);
   }
   await stopLeftovers(agent.tools.shell);
-  return ending.status ?? { answered: 0, cancelled: INTERRUPTED_STATUS, failed: 1, stepCap: 1 }[conclusion.ending];
+  return shutdown.status ?? { answered: 0, cancelled: INTERRUPTED_STATUS, failed: 1, stepCap: 1 }[conclusion.reason];
 }
 
 async function converse(options: AgentOptions, makeTeam: (screen: Screen) => Team): Promise<number> {
@@ -86,7 +86,7 @@ async function converse(options: AgentOptions, makeTeam: (screen: Screen) => Tea
   const team = makeTeam(screen);
   const boot = (resume: boolean): Trunk => {
     const booted = bootTrunk(options, team, resume, true);
-    booted.ending.signal.addEventListener('abort', () => editor.abandon());
+    booted.shutdown.signal.addEventListener('abort', () => editor.abandon());
     return booted;
   };
   let trunk = boot(options.resume);
@@ -101,7 +101,7 @@ async function converse(options: AgentOptions, makeTeam: (screen: Screen) => Tea
   );
 
   let aborted = false;
-  while (!aborted && !trunk.ending.signal.aborted) {
+  while (!aborted && !trunk.shutdown.signal.aborted) {
     const { agent } = trunk;
     const { shell } = agent.tools;
     const entered = await editor.read(paint('bold', 'you> '), '   > ');
@@ -110,7 +110,7 @@ async function converse(options: AgentOptions, makeTeam: (screen: Screen) => Tea
     if (entered.kind === 'end' || line === '/exit') break;
     if (line === '') continue;
     history.add(line);
-    if (line === '/agents') show(screen.tree(agent).length > 0 ? screen.tree(agent) : ['Nothing is running.']);
+    if (line === '/agents') show(screen.outline(agent).length > 0 ? screen.outline(agent) : ['Nothing is running.']);
     else if (line === '/clear') {
       await agent.tools.close();
       trunk = boot(false);
@@ -123,17 +123,17 @@ async function converse(options: AgentOptions, makeTeam: (screen: Screen) => Tea
         else if (key.name === 'escape' || (key.ctrl && key.name === 'c')) shell.interrupt();
         else keyboard.putBack(key);
       });
-      const { ending } = await exchange(agent, screen, line, team.maxSteps);
+      const { reason } = await exchange(agent, screen, line, team.maxSteps);
       keyboard.release();
-      const running = screen.tree(agent);
-      if (ending === 'cancelled') show(['Interrupted.']);
+      const running = screen.outline(agent);
+      if (reason === 'cancelled') show(['Interrupted.']);
       if (running.length > 0)
         show(['Still running (Ctrl-\\ kills everything):', ...running.map((each) => `  ${each}`)]);
     }
   }
   if (aborted) await trunk.agent.tools.shell.abort();
   await stopLeftovers(trunk.agent.tools.shell);
-  return aborted ? ABORTED_STATUS : (trunk.ending.status ?? 0);
+  return aborted ? ABORTED_STATUS : (trunk.shutdown.status ?? 0);
 }
 
 export async function runAgent(options: AgentOptions): Promise<number> {

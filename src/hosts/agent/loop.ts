@@ -1,12 +1,12 @@
 import type { Exchange } from '../../index.ts';
-import type { AgentCommand, AgentEnding, AgentEvent } from '../../machines/agent/machine.ts';
+import type { AgentCommand, AgentEvent, StopReason } from '../../machines/agent/machine.ts';
 import { agentStep, idleAgent } from '../../machines/agent/step.ts';
 import type { ToolResult } from '../tools/definitions.ts';
 import type { Call, Response } from './provider.ts';
 import type { Transcript } from './transcript.ts';
 
 export interface Conclusion {
-  readonly ending: AgentEnding;
+  readonly reason: StopReason;
   /** The answer, or why there is none. */
   readonly text: string;
 }
@@ -28,7 +28,7 @@ const NOT_STARTED: ToolResult = { text: '[not started: cancelled]', isError: fal
 export function runLoop(driver: Driver, exchange: Exchange): Promise<Conclusion> {
   const { transcript } = driver;
   const { signal } = exchange;
-  if (signal.aborted) return Promise.resolve({ ending: 'cancelled', text: '' });
+  if (signal.aborted) return Promise.resolve({ reason: 'cancelled', text: '' });
   let state = idleAgent(driver.id);
   const mailbox: AgentEvent[] = [];
   let calls: Call[] = [];
@@ -91,7 +91,7 @@ export function runLoop(driver: Driver, exchange: Exchange): Promise<Conclusion>
         for (const each of skipped) transcript.addResult(each, NOT_STARTED);
         // What the model had said by then is its own, and the user has read it.
         if (streaming && text.trim()) transcript.add({ role: 'assistant', content: text });
-        resolve({ ending: command.ending, text });
+        resolve({ reason: command.reason, text });
       }
     }
 

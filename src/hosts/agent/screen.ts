@@ -59,8 +59,8 @@ export class Screen implements Observer {
     this.#line(agent, 'yellow', message);
   }
 
-  /** The agents and workers under one, as a tree. */
-  tree(top: Agent): string[] {
+  /** The agents and workers under one, as an outline. */
+  outline(top: Agent): string[] {
     const workers = (agent: Agent, indent: string): string[] =>
       agent.tools.shell.workers().map(({ id, name }) => `${indent}${id}: ${name}`);
     const lines = top.describeDescendants();

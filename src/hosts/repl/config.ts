@@ -5,9 +5,6 @@ import type { Hooks } from '../../index.ts';
 import { userFolder } from '../folders.ts';
 import { say } from '../render.ts';
 
-/** The launcher's `import()`. The CLI's own become `require`, which cannot load a module that awaits. */
-declare function importModule(url: string): Promise<{ default?: object }>;
-
 const HOOK_NAMES = ['preExec', 'chpwd', 'postExec'];
 
 /** The user's own hooks. A broken file is reported, and must not lock its owner out of a shell. */
@@ -16,7 +13,7 @@ export async function loadHooks(): Promise<Hooks | undefined> {
   const path = folder && join(folder, 'config.mjs');
   if (!path || !existsSync(path)) return undefined;
   try {
-    const { default: whole, ...named } = await importModule(pathToFileURL(path).href);
+    const { default: whole, ...named } = await import(pathToFileURL(path).href);
     const hooks: Record<string, unknown> = { ...named, ...whole };
     const wrong = Object.keys(hooks).find((name) => !HOOK_NAMES.includes(name) || typeof hooks[name] !== 'function');
     if (wrong) throw new Error(`${wrong} is not a hook; export the functions ${HOOK_NAMES.join(', ')}`);

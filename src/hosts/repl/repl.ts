@@ -103,7 +103,7 @@ class Repl implements Desk {
       onWatch: (line) => this.#input.printAbove(printable(line)),
     });
     this.#render(outcome);
-    // Each bash turn is a script of its own, so only in ral does `exit` mean the session.
+    // Each bash turn is a script of its own, so only in ral does `exit` mean the REPL.
     return this.language === 'ral' && outcome.kind === 'runtime' && outcome.result.type === 'exit';
   }
 
@@ -142,13 +142,13 @@ export async function runRepl(options: ShellOptions, onShell?: (shell: Shell) =>
   const hooks = await loadHooks();
   const input = process.stdin.isTTY && process.stdout.isTTY ? terminalInput(shell, language) : pipedInput();
   // With piped lines there is no prompt to come back to, so Ctrl-C ends the run.
-  const ending = faceSignals(shell, (signal) => signal !== 'SIGINT' || !input.interactive);
-  ending.signal.addEventListener('abort', () => input.close());
+  const shutdown = faceSignals(shell, (signal) => signal !== 'SIGINT' || !input.interactive);
+  shutdown.signal.addEventListener('abort', () => input.close());
   // Between programs the terminal is ours, and Ctrl-Z would stop the REPL itself.
   if (input.interactive) process.on('SIGTSTP', () => shell.backend === 'portable' && sayNoCtrlZ());
 
-  const status = await new Repl(shell, language, input, hooks).loop(() => ending.signal.aborted);
+  const status = await new Repl(shell, language, input, hooks).loop(() => shutdown.signal.aborted);
   input.close();
   await stopLeftovers(shell);
-  return ending.status ?? status;
+  return shutdown.status ?? status;
 }

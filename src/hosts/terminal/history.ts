@@ -14,7 +14,7 @@ function parseEntry(line: string): string[] {
   }
 }
 
-/** One JSON string a line, appended as it is entered, so that sessions side by side lose nothing. */
+/** One JSON string a line, appended as it is entered, so that REPLs side by side lose nothing. */
 export class History {
   /** Oldest first. */
   readonly entries: string[] = [];

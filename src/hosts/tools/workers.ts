@@ -1,6 +1,5 @@
-import { createContext, Script } from 'node:vm';
 import type * as z from 'zod';
-import type { Shell, Worker } from '../../index.ts';
+import { type Shell, type Worker, withinTime } from '../../index.ts';
 import type { workerSchema } from './definitions.ts';
 import type { OutputStore } from './store.ts';
 import { cap, clean, describeWorker, isCapped, joinLines, withoutScriptName } from './text.ts';
@@ -9,17 +8,15 @@ type Request = z.infer<typeof workerSchema>;
 
 const LONGEST_MATCH_MS = 250;
 const MOST_LISTED = 50;
-const MATCH = new Script('regex.exec(text)?.[0] ?? null');
 
 /** A model's regex runs in the host, so it gets a time limit. */
 function boundedSearch(pattern: string): (text: string) => string | null {
-  const context = createContext({ regex: new RegExp(pattern, 'm') });
-  return (text) => {
-    try {
-      return MATCH.runInContext(Object.assign(context, { text: clean(text) }), { timeout: LONGEST_MATCH_MS });
-    } catch {
-      throw new Error('the pattern takes too long to match; use a simpler one');
-    }
+  const regex = new RegExp(pattern, 'm');
+  return (raw) => {
+    const text = clean(raw);
+    const match = withinTime(LONGEST_MATCH_MS, () => regex.exec(text)?.[0] ?? null);
+    if (match === undefined) throw new Error('the pattern takes too long to match; use a simpler one');
+    return match;
   };
 }
 

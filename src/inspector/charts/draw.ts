@@ -1,5 +1,5 @@
 import { agentMachine } from '../../machines/agent/machine.ts';
-import { machines } from '../../machines/session/step.ts';
+import { machines } from '../../machines/step.ts';
 import { causeLattice, graphOf } from './graph.ts';
 import { toMermaid } from './mermaid.ts';
 import { toSvg } from './svg.ts';

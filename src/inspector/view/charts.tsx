@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { MachineName } from '../../machines/commands.ts';
-import { find } from '../../machines/session/state.ts';
+import { find } from '../../machines/state.ts';
 import type { Payload } from '../payload.ts';
 import type { Life } from '../recording.ts';
 import { ancestry, type Moment, titleOf } from './moment.ts';

@@ -1,5 +1,5 @@
 import type { Id } from '../../machines/ids.ts';
-import type { EngineState } from '../../machines/session/state.ts';
+import type { EngineState } from '../../machines/state.ts';
 import type { Life, Recording, Row } from '../recording.ts';
 
 /** What every panel shows: one point of a recording, and the chosen turn, worker or process. */

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { Id } from '../../machines/ids.ts';
 import { CAUSES, type Cause } from '../../machines/scope/cause.ts';
-import { find } from '../../machines/session/state.ts';
+import { find } from '../../machines/state.ts';
 import { duration, type Moment, timeAt } from './moment.ts';
 
 const MOST_SHOWN = 300;

@@ -1,15 +1,16 @@
 { __turnscope_underscore=$_; __turnscope_parse() { \builtin eval $'\\builtin set -n\n'"$__turnscope_source"; }
 # bash reads this file, through BASH_ENV, before it opens the script. It waits three times for a line of
-# flags on descriptor 3: to load the session's state, to parse the source, and to run it.
+# flags on the control channel: to load the shell's state, to parse the source, and to run it.
 #
 # The parser is on line 1 so that its messages count lines from a known place. The braces make bash
 # parse all of this before a restored alias could change it, and `\builtin` gets past restored functions.
 
 __turnscope_files=$TURNSCOPE_FILES
-\builtin unset -v BASH_ENV TURNSCOPE_FILES
+__turnscope_control=$TURNSCOPE_CONTROL
+\builtin unset -v BASH_ENV TURNSCOPE_FILES TURNSCOPE_CONTROL
 
 __turnscope_wait() {
-  until IFS= \builtin read -r -u 3 __turnscope_flags; do
+  until IFS= \builtin read -r -u "$__turnscope_control" __turnscope_flags; do
     # A status above 128 is a restored TMOUT running out. Anything else means that the host has gone.
     (($? > 128)) || \builtin exit 1
   done
@@ -38,7 +39,7 @@ __turnscope_check() {
   else
     __turnscope_status=nowhere
   fi
-  \builtin printf '\1%s\0' "$__turnscope_status" >&3
+  \builtin printf '\1%s\0' "$__turnscope_status" >&"$__turnscope_control"
   \builtin shopt "$__turnscope_extglob" extglob
   if [[ $__turnscope_oldpwd ]]; then OLDPWD=$__turnscope_oldpwd; else \builtin unset -v OLDPWD; \builtin export OLDPWD; fi
 }
@@ -47,7 +48,7 @@ __turnscope_check() {
 __turnscope_finish() {
   \builtin set -- "$__turnscope_finale"
   \builtin unset -f __turnscope_wait __turnscope_finish
-  \builtin unset -v __turnscope_underscore __turnscope_finale __turnscope_startup __turnscope_flags
+  \builtin unset -v __turnscope_underscore __turnscope_finale __turnscope_startup __turnscope_flags __turnscope_control
   SECONDS=0
   \builtin eval "$1"
 }
@@ -62,7 +63,7 @@ __turnscope_wait
 # Flags: t to define the `trap` wrapper, d to disable the builtin as well.
 # The tidying overlaps with the host's reading of the reply.
 __turnscope_wait
-__turnscope_check 2>&3
+__turnscope_check 2>&"$__turnscope_control"
 if [[ $__turnscope_flags == *t* ]]; then
   \builtin . "${__turnscope_files%/*}/trap.sh"
   [[ $__turnscope_flags != *d* ]] || \builtin eval "${__turnscope_disable=\\builtin enable -n trap;}"
@@ -74,7 +75,7 @@ fi
 
 # Flags: m to merge stderr into stdout, q to run nothing.
 __turnscope_wait
-\exec 3<&-
+\builtin eval "\\exec $__turnscope_control<&-"
 case $__turnscope_flags in
   m) \exec 2>&1 ;;
   q) \builtin exit 0 ;;

@@ -61,19 +61,24 @@ export class BashProcess {
     const path = system.findProgram('bash', baseline.env.PATH);
     if (!path) throw new TurnError(NOT_FOUND, `bash was not found on PATH (${baseline.env.PATH ?? 'unset'})`);
     this.#system = system;
-    this.#terminal = task.terminal;
+    this.#terminal = task.processes.setting.wiring.terminal !== false;
     this.#directory = system.scratch.directory();
     this.#files = `${this.#directory}/${++serial}`;
     for (const [name, text] of SCRIPTS) {
       const file = `${this.#directory}/${name}`;
       if (!system.scratch.has(file)) system.scratch.write(file, text);
     }
-    this.prepared = task.prepare(
+    this.prepared = task.processes.prepare(
       {
         path,
         argv: ['bash', '--', script?.path ?? `${this.#files}.sh`, ...(script?.args ?? [])],
         // bash expands BASH_ENV, so the folder's name goes in through a variable, where it stays text.
-        env: { ...baseline.env, BASH_ENV: '${TURNSCOPE_FILES%/*}/prelude.sh', TURNSCOPE_FILES: this.#files },
+        env: {
+          ...baseline.env,
+          BASH_ENV: '${TURNSCOPE_FILES%/*}/prelude.sh',
+          TURNSCOPE_FILES: this.#files,
+          TURNSCOPE_CONTROL: String(task.processes.controlDescriptor),
+        },
         cwd: this.#directory,
         control: true,
       },
@@ -121,7 +126,7 @@ export class BashProcess {
     this.#mayLoseHook = defence === 'bypassed' || (defence !== 'none' && !/\bexec\b/.test(allCode));
     // Sent first, so that bash parses while the machines take it over.
     this.prepared.send(`${extglob ? 'x' : ''}${english ? 'c' : ''}${DEFENCE_FLAGS[defence]}\n`);
-    this.#child = task.start(this.prepared);
+    this.#child = task.processes.start(this.prepared);
     if (defence !== 'none') task.onCancel(() => this.#system.scratch.remove(`${this.#files}.state`));
     task.onEnd(() => this.#removeFiles());
     this.#source?.close();

@@ -22,7 +22,7 @@ if [[ . -ef ${PWD-} ]]; then \builtin pwd; else \builtin pwd -P || \builtin prin
 if ((BASH_VERSINFO[0] > 3)); then \builtin declare -p; else IFS=$' \t\n' \builtin eval '\builtin declare -p $(\builtin compgen -v)'; fi
 \builtin printf '\0'
 # `shopt` makes a write for each option. BASHOPTS has them all, except after a change of mode.
-if [[ -o posix || $BASH_VERSINFO -lt 5 ]]; then
+if [[ -o posix || ${BASH_VERSINFO[0]} -lt 5 ]]; then
   [[ ! -o posix ]] || \builtin set +o posix
   \builtin shopt -s
   \builtin printf '\0'

@@ -8,7 +8,7 @@ const BACK_TO_BACK_MS = 2;
 const STEADY_TURNS = 4;
 
 const suits = (process: BashProcess, task: TaskPort, state: BashState): boolean =>
-  task.accepts(process.prepared) && isSameState(process.state ?? state, state) && process.intact;
+  process.prepared.serves(task.processes.setting) && isSameState(process.state ?? state, state) && process.intact;
 
 /** The next turn's bash, started while nobody is waiting for it. */
 export class Standby {
@@ -70,7 +70,7 @@ export class Standby {
   }
 
   #replenish(task: TaskPort, state: BashState, load: boolean): void {
-    if (this.#closed || task.terminal) return;
+    if (this.#closed || task.processes.setting.wiring.terminal) return;
     const old = this.#process;
     if (old && !suits(old, task, state)) {
       this.#process = undefined;

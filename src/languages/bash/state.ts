@@ -5,7 +5,7 @@ import { parseVariables, type Report, type Variable } from './report.ts';
 const OWN_VARIABLE =
   /^(?:_|BASH|BASHOPTS|BASHPID|BASH_(?:ALIASES|ARG[CV]|ARGV0|CMDS|COMMAND|EXECUTION_STRING|LINENO|MONOSECONDS|REMATCH|SOURCE|SUBSHELL|TRAPSIG|VERSINFO|VERSION|XTRACEFD)|COMP_WORDBREAKS|COPROC|COPROC_PID|DIRSTACK|EPOCHREALTIME|EPOCHSECONDS|EUID|FUNCNAME|GROUPS|HISTCMD|LINENO|OPTARG|OPTIND|PIPESTATUS|PPID|PWD|RANDOM|SECONDS|SHELLOPTS|SHLVL|SRANDOM|UID|__turnscope\w*)$/;
 
-/** bash sets these at start-up, so a session that unset one must do so again. */
+/** bash sets these at start-up, so a shell that unset one must do so again. */
 const DEFAULTED = ['IFS', 'PATH', 'PS4', 'SHELL', 'TERM', 'HOSTNAME', 'HOSTTYPE', 'MACHTYPE', 'OSTYPE', 'OPTERR'];
 
 /** With one of these in its environment, bash would skip or disturb our prelude. It gets them afterwards. */
@@ -43,7 +43,7 @@ export class Baseline {
   }
 }
 
-/** What a session carries from turn to turn. It never changes, so forks share it. All text is latin1. */
+/** What a shell carries from turn to turn. It never changes, so forks share it. All text is latin1. */
 export interface BashState {
   readonly cwd: string;
   /** Worked out on first use, which is after the caller of the last turn has its result. */

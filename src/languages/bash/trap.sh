@@ -6,6 +6,7 @@
 # - A RETURN or DEBUG trap would fire for this function. So those are set on the way out.
 #
 # The first redirection's expansion is not traced. It points the trace at /dev/null with all else.
+# shellcheck disable=SC1007,SC1102,SC2035,SC2046,SC2064,SC2086,SC2205,SC2283
 trap() {
   {
     \builtin local __turnscope_export=+a __turnscope_status=0 __turnscope_text= __turnscope_leave=

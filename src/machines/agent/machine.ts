@@ -1,6 +1,6 @@
 import { and, assertEvent, assign, not, setup } from 'xstate';
 import { type Id, without } from '../ids.ts';
-import { update } from './update.ts';
+import { update } from '../update.ts';
 
 export interface ToolCall {
   readonly id: string;
@@ -8,7 +8,7 @@ export interface ToolCall {
   readonly concurrent: boolean;
 }
 
-export type AgentEnding = 'answered' | 'cancelled' | 'failed' | 'stepCap';
+export type StopReason = 'answered' | 'cancelled' | 'failed' | 'stepCap';
 
 export type AgentEvent =
   | { type: 'prompted'; maxSteps: number }
@@ -28,7 +28,7 @@ export type AgentCommand =
   | { type: 'startCall'; call: string }
   /** The call's result is that it was not started. */
   | { type: 'skipCall'; call: string }
-  | { type: 'finish'; ending: AgentEnding };
+  | { type: 'finish'; reason: StopReason };
 
 export interface AgentContext {
   id: Id;
@@ -39,7 +39,7 @@ export interface AgentContext {
   running: string[];
   /** What the running calls were started as. */
   concurrent: boolean;
-  ending: AgentEnding | null;
+  reason: StopReason | null;
 }
 
 const MOST_RETRIES = 5;
@@ -53,11 +53,11 @@ export const newAgent = (id: Id): AgentContext => ({
   staged: [],
   running: [],
   concurrent: false,
-  ending: null,
+  reason: null,
 });
 
-const end = <const Why extends AgentEnding>(ending: Why) =>
-  ({ target: '#agent.stopping', actions: { type: 'markEnding', params: ending } }) as const;
+const end = <const Why extends StopReason>(reason: Why) =>
+  ({ target: '#agent.stopping', actions: { type: 'markReason', params: reason } }) as const;
 
 /** One agent's loop. However it ends, it passes through `stopping`, where every call gets its result. */
 export const agentMachine = setup({
@@ -77,7 +77,7 @@ export const agentMachine = setup({
       ...newAgent(context.id),
       stepsLeft: event.type === 'prompted' ? event.maxSteps : 0,
     })),
-    markEnding: assign((_, ending: AgentEnding) => ({ ending })),
+    markReason: assign((_, reason: StopReason) => ({ reason })),
     stageCalls: assign(
       update((context, event) => {
         assertEvent(event, 'responded');
@@ -110,7 +110,7 @@ export const agentMachine = setup({
     disarmRetry: (): AgentCommand[] => [{ type: 'disarmRetry' }],
     startCall: ({ context }): AgentCommand[] => [{ type: 'startCall', call: context.running.at(-1) as string }],
     skipStaged: ({ context }): AgentCommand[] => context.staged.map(({ id }) => ({ type: 'skipCall', call: id })),
-    finish: ({ context }): AgentCommand[] => [{ type: 'finish', ending: context.ending as AgentEnding }],
+    finish: ({ context }): AgentCommand[] => [{ type: 'finish', reason: context.reason as StopReason }],
   },
 }).createMachine({
   id: 'agent',
@@ -141,7 +141,7 @@ export const agentMachine = setup({
               {
                 guard: 'replied',
                 target: '#agent.stopping',
-                actions: ['dropFinished', { type: 'markEnding', params: 'answered' }],
+                actions: ['dropFinished', { type: 'markReason', params: 'answered' }],
               },
               { actions: 'dropFinished' },
             ],

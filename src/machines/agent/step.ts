@@ -1,8 +1,8 @@
 import type { AnyStateMachine } from 'xstate';
 import type { Output } from '../commands.ts';
 import type { Id } from '../ids.ts';
-import type { Actor } from '../session/state.ts';
-import { transitionOf } from '../session/transition.ts';
+import type { Actor } from '../state.ts';
+import { transitionOf } from '../transition.ts';
 import { type AgentCommand, type AgentContext, type AgentEvent, agentMachine, newAgent } from './machine.ts';
 
 export type AgentState = Actor<AgentContext>;

@@ -1,13 +1,18 @@
 import type { Output, Signal } from '../commands.ts';
-import type { Exit, Member, ProcessInfo } from '../events.ts';
+import type { Exit, Member, ProcessInfo, Timer } from '../events.ts';
 import type { Id } from '../ids.ts';
 import type { Cause } from '../scope/cause.ts';
 
 /** How long a finished leader's descendants may stay runnable before they count as left behind. */
-export const LINGER_MS = 50;
+const LINGER_MS = 50;
 
 /** How long after SIGKILL a process is given up on. */
-export const ABANDON_AFTER_MS = 2000;
+const ABANDON_AFTER_MS = 2000;
+
+export type ChildTimer = Extract<Timer, 'kill' | 'abandon' | 'linger'>;
+
+export const delayOf = (timer: ChildTimer, graceMs: number): number =>
+  ({ kill: graceMs, abandon: ABANDON_AFTER_MS, linger: LINGER_MS })[timer];
 
 export interface ChildContext {
   id: Id;
@@ -41,6 +46,8 @@ export const newChild = (id: Id): ChildContext => ({
   sent: [],
   abandoned: false,
 });
+
+export const hasNoGrace = ({ cause, shield }: ChildContext): boolean => cause === 'rootAbort' || shield === 'pierced';
 
 /** Children started with `&` ignore SIGINT, so once the leader is gone an interrupt becomes SIGTERM. */
 export function politeSignal({ cause, exit }: ChildContext): Signal {

@@ -1,11 +1,12 @@
 import { assign, not, setup } from 'xstate';
 import { type Output, type SurveyTime, tell } from '../commands.ts';
-import type { InternalEvent, Seen, Timer } from '../events.ts';
+import type { InternalEvent, Seen } from '../events.ts';
 import { isKind } from '../ids.ts';
 import {
-  ABANDON_AFTER_MS,
   type ChildContext,
-  LINGER_MS,
+  type ChildTimer,
+  delayOf,
+  hasNoGrace,
   newChild,
   politeSignal,
   signalTree,
@@ -23,8 +24,6 @@ type ChildEvent = Seen<
   | 'timer.fired'
   | `child.${'spawned' | 'failed' | 'stopped' | 'continued' | 'exited' | 'surveyed' | 'drained'}`
 >;
-
-type ChildTimer = Extract<Timer, 'kill' | 'abandon' | 'linger'>;
 
 const survey = <const When extends SurveyTime>(when: When) => ({ type: 'survey', params: when }) as const;
 const arm = <const Which extends ChildTimer>(timer: Which) => ({ type: 'arm', params: timer }) as const;
@@ -70,13 +69,14 @@ export const childMachine = setup({
     bornCancelled: ({ event }) => event.type === 'create' && event.cause !== null && !event.shielded,
     isCancelled: ({ context }) => context.cause !== null,
     hearsCancel: ({ context }) => context.cause !== null && context.shield !== 'up',
-    hasNoGrace: ({ context }) => context.cause === 'rootAbort' || context.shield === 'pierced',
+    hasNoGrace: ({ context }) => hasNoGrace(context),
     raisesToAbort: ({ event }) => event.type === 'cancel' && event.cause === 'rootAbort',
     diedOfCtrlC: ({ context, event }) =>
       context.terminal && event.type === 'child.exited' && event.exit.signal === 'SIGINT',
     nothingLeft: ({ context, event }) =>
       context.exit !== null && event.type === 'child.surveyed' && event.members.length === 0,
     owesSignal: ({ context }) => !context.sent.includes(politeSignal(context)),
+    wasNeverAsked: ({ context }) => context.sent.length === 0 && !hasNoGrace(context),
     leavesProcesses: ({ context }) => context.members.length > 0 && !context.abandoned,
   },
   actions: {
@@ -88,10 +88,9 @@ export const childMachine = setup({
     survey: ({ context: { id } }, when: SurveyTime): Output[] => [{ type: 'survey', id, when }],
     // While the leader lives, its exit is the next thing to wait for.
     watchMembers: ({ context: { id, exit } }): Output[] => (exit ? [{ type: 'survey', id, when: 'shrunk' }] : []),
-    arm: ({ context: { id }, event }, timer: ChildTimer): Output[] => {
-      const delayMs = { kill: event.graceMs, abandon: ABANDON_AFTER_MS, linger: LINGER_MS }[timer];
-      return [{ type: 'arm', id, timer, dueAt: event.at + delayMs }];
-    },
+    arm: ({ context: { id }, event }, timer: ChildTimer): Output[] => [
+      { type: 'arm', id, timer, dueAt: event.at + delayOf(timer, event.graceMs) },
+    ],
     disarm: ({ context: { id } }, timer: ChildTimer): Output[] => [{ type: 'disarm', id, timer }],
     // A stopped process acts on a signal only once it is continued.
     askToStop: ({ context }): Output[] => [signalTree(context, [politeSignal(context), 'SIGCONT'])],
@@ -103,6 +102,7 @@ export const childMachine = setup({
         child: context.id,
         signal: (event.type === 'child.stopped' && event.signal) || 'SIGTSTP',
       }),
+    reportExited: ({ context }): Output[] => tellOwner(context, { type: 'childExited', child: context.id }),
     takeTerminal: ({ context: { id } }): Output[] => [{ type: 'takeTerminal', id }],
     lendTerminal: ({ context: { id, terminal }, event }): Output[] =>
       terminal && event.type === 'resume' && event.foreground ? [{ type: 'lendTerminal', id }] : [],
@@ -144,7 +144,7 @@ export const childMachine = setup({
       on: {
         'child.exited': [
           { guard: 'diedOfCtrlC', target: 'waited', actions: ['record', 'interruptOwner'] },
-          { target: 'waited', actions: 'record' },
+          { target: 'waited', actions: ['record', 'reportExited'] },
         ],
         // Only a child at the terminal is watched for stops. Its owner answers with `suspend` or `resume`.
         'child.stopped': { target: '.stopped', actions: 'reportStopped' },
@@ -183,7 +183,18 @@ export const childMachine = setup({
           states: {
             listing: {
               entry: survey('now'),
-              on: { 'child.surveyed': [allGone, { target: 'killed', actions: ['record', 'kill', 'watchMembers'] }] },
+              on: {
+                'child.surveyed': [
+                  allGone,
+                  // The grace ran out before the first list came, and the polite signal is still owed.
+                  {
+                    guard: 'wasNeverAsked',
+                    target: 'killed',
+                    actions: ['record', 'askToStop', 'markSent', 'kill', 'watchMembers'],
+                  },
+                  { target: 'killed', actions: ['record', 'kill', 'watchMembers'] },
+                ],
+              },
             },
             // The wait is bounded from the first SIGKILL, however long the list took to come.
             killed: {

@@ -2,6 +2,7 @@ import { assertEvent, assign, setup } from 'xstate';
 import { type Output, tell } from '../commands.ts';
 import type { InternalEvent, Seen } from '../events.ts';
 import { type Id, isKind, without } from '../ids.ts';
+import { update } from '../update.ts';
 import { type Cause, outranks } from './cause.ts';
 
 export interface ScopeContext {
@@ -12,6 +13,11 @@ export interface ScopeContext {
   /** The maximum over this scope and its ancestors. It only rises. */
   cause: Cause | null;
   deadlineAt: number | null;
+  /**
+   * `held` while its owner finds out whether the work has ended. Once the time has passed it is `due`, and is not held
+   * again, or a loop of short programs could put it off for ever.
+   */
+  deadline: 'running' | 'held' | 'due';
   /** Its owner may have cleanups, which a cancel spares for two graces. */
   shielded: boolean;
 }
@@ -21,6 +27,7 @@ type ScopeEvent = Seen<
   | 'attach'
   | 'detach'
   | 'setDeadline'
+  | 'holdDeadline'
   | 'raiseShield'
   | 'timer.fired'
   | 'cancel'
@@ -34,6 +41,7 @@ export const newScope = (id: Id): ScopeContext => ({
   children: [],
   cause: null,
   deadlineAt: null,
+  deadline: 'running',
   shielded: false,
 });
 
@@ -50,7 +58,7 @@ const raise = <const To extends Cause>(to: To) =>
 const onRise = ['takeCause', 'announce', 'cancelOwner', 'cancelChildren'] as const;
 
 /**
- * One node of the scope tree. The states under `cancelled` are the cause lattice, and every
+ * One scope. The states under `cancelled` are the cause lattice, and every
  * transition between them points upwards.
  */
 export const scopeMachine = setup({
@@ -58,6 +66,9 @@ export const scopeMachine = setup({
   guards: {
     raisesTo: ({ context, event }, to: Cause) =>
       event.type === 'cancel' && event.cause === to && outranks(to, context.cause),
+    holdsDeadline: ({ context, event }) =>
+      event.type === 'holdDeadline' && event.held && context.deadline === 'running',
+    freesDeadline: ({ context, event }) => event.type === 'holdDeadline' && !event.held && context.deadline === 'held',
     shieldRanOut: ({ event }) => event.type === 'timer.fired' && event.timer === 'shield',
     // A turn or a worker releases its scope. Nothing else owns work, so it is over once emptied.
     isSpent: ({ context }) =>
@@ -76,11 +87,18 @@ export const scopeMachine = setup({
       assertEvent(event, 'setDeadline');
       return { deadlineAt: event.deadlineAt };
     }),
+    markHeld: assign({ deadline: 'held' }),
+    markDue: assign({ deadline: 'due' }),
+    markFreed: assign(({ context, event }) => ({
+      deadline: event.at < (context.deadlineAt as number) ? 'running' : 'due',
+    })),
     markShielded: assign({ shielded: true }),
-    addChild: assign(({ context, event }) => {
-      assertEvent(event, 'attach');
-      return { children: [...context.children, event.scope] };
-    }),
+    addChild: assign(
+      update((scope, event) => {
+        assertEvent(event, 'attach');
+        scope.children.push(event.scope);
+      }),
+    ),
     removeChild: assign(({ context, event }) => {
       assertEvent(event, 'detach');
       return { children: without(context.children, event.scope) };
@@ -100,8 +118,7 @@ export const scopeMachine = setup({
       shielded ? [{ type: 'arm', id, timer: 'shield', dueAt: event.at + 2 * event.graceMs }] : [],
     disarmShield: ({ context: { id, shielded } }): Output[] =>
       shielded ? [{ type: 'disarm', id, timer: 'shield' }] : [],
-    pierce: ({ context: { id, shielded } }): Output[] =>
-      shielded ? [{ type: 'pierce', id }, ...tellOwner(id, { type: 'pierce' })] : [],
+    pierce: ({ context: { id, shielded } }): Output[] => (shielded ? tellOwner(id, { type: 'pierce' }) : []),
     expire: ({ context }): Output[] => [cancel(context.id, 'deadline')],
     announce: ({ context: { id, cause } }): Output[] => (cause ? [{ type: 'announce', id, cause }] : []),
     cancelOwner: ({ context: { id, cause } }): Output[] => (cause ? tellOwner(id, { type: 'cancel', cause }) : []),
@@ -124,7 +141,11 @@ export const scopeMachine = setup({
   initial: 'new',
   on: {
     detach: { actions: 'removeChild' },
-    'timer.fired': [{ guard: 'shieldRanOut', actions: 'pierce' }, { actions: 'expire' }],
+    'timer.fired': [{ guard: 'shieldRanOut', actions: 'pierce' }, { actions: ['markDue', 'expire'] }],
+    holdDeadline: [
+      { guard: 'holdsDeadline', actions: ['markHeld', 'disarmDeadline'] },
+      { guard: 'freesDeadline', actions: ['markFreed', 'armDeadline'] },
+    ],
     release: '.retired',
   },
   states: {

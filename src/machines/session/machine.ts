@@ -3,6 +3,7 @@ import { type Output, tell } from '../commands.ts';
 import type { HostSignal, Seen } from '../events.ts';
 import { type Id, without } from '../ids.ts';
 import type { Cause } from '../scope/cause.ts';
+import { update } from '../update.ts';
 
 export interface SessionContext {
   id: Id;
@@ -48,10 +49,13 @@ export const sessionMachine = setup({
     takeRole: assign(({ event }) => ({ fork: event.type === 'shell.opened' && event.parent !== null })),
     faceSignals: assign({ facesSignals: true }),
     ignoreSignals: assign({ facesSignals: false }),
-    trackTurn: assign(({ context: { queue }, event }) => {
-      assertEvent(event, ['turnQueued', 'turnEnded']);
-      return { queue: event.type === 'turnQueued' ? [...queue, event.turn] : without(queue, event.turn) };
-    }),
+    trackTurn: assign(
+      update((session, event) => {
+        assertEvent(event, ['turnQueued', 'turnEnded']);
+        if (event.type === 'turnQueued') session.queue.push(event.turn);
+        else session.queue = without(session.queue, event.turn);
+      }),
+    ),
 
     openRoot: ({ event }): Output[] => {
       assertEvent(event, 'shell.opened');

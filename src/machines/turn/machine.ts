@@ -10,8 +10,10 @@ import {
   type OwnerEvent,
   ownerActions,
   ownerTransitions,
+  seat,
   takeShield,
 } from '../ownership.ts';
+import { update } from '../update.ts';
 
 export interface TurnContext extends Owner {
   shell: Id;
@@ -23,8 +25,9 @@ export interface TurnContext extends Owner {
   jobControl: boolean;
   /** The frame went in, so `postExec` is owed. */
   installed: boolean;
+  /** The signal that made it a job. */
+  stoppedBy: string | null;
   timeoutMs: number | null;
-  deadlineAt: number | null;
   yieldAfterMs: number | null;
   yieldDue: boolean;
   workerLifetimeMs: number | null;
@@ -45,8 +48,8 @@ export const newTurn = (id: Id): TurnContext => ({
   hooks: false,
   jobControl: false,
   installed: false,
+  stoppedBy: null,
   timeoutMs: null,
-  deadlineAt: null,
   yieldAfterMs: null,
   yieldDue: false,
   workerLifetimeMs: null,
@@ -92,28 +95,43 @@ export const turnMachine = setup({
     keepBooks: assign(keepBooks),
     takeFrame: assign(({ event }) => {
       assertEvent(event, 'turn.submitted');
-      const { shell, parent, hooks, jobControl = false, timeoutMs, yieldAfterMs, workerLifetimeMs } = event;
+      const {
+        shell,
+        parent,
+        hooks,
+        jobControl = false,
+        terminal = false,
+        timeoutMs,
+        yieldAfterMs,
+        workerLifetimeMs,
+      } = event;
       const caller = parent !== null && isKind(parent, 'turn') ? parent : null;
-      return { shell, caller, hooks, jobControl, timeoutMs, yieldAfterMs, workerLifetimeMs };
+      return { shell, caller, hooks, jobControl, terminal, timeoutMs, yieldAfterMs, workerLifetimeMs };
     }),
     startClock: assign(({ context: { timeoutMs }, event }) => ({
       deadlineAt: timeoutMs === null ? null : event.at + timeoutMs,
     })),
-    trackNested: assign(({ context: { nested }, event }) => {
-      assertEvent(event, ['turnQueued', 'turnEnded']);
-      return { nested: event.type === 'turnQueued' ? [...nested, event.turn] : without(nested, event.turn) };
-    }),
+    trackNested: assign(
+      update((turn, event) => {
+        assertEvent(event, ['turnQueued', 'turnEnded']);
+        if (event.type === 'turnQueued') turn.nested.push(event.turn);
+        else turn.nested = without(turn.nested, event.turn);
+      }),
+    ),
+    takeStop: assign(({ event }) => ({ stoppedBy: event.type === 'childStopped' ? event.signal : null })),
     takeShield: assign(takeShield),
     markInstalled: assign({ installed: true }),
     markYieldDue: assign({ yieldDue: true }),
     markKind: assign((_, kind: TurnKind) => ({ kind })),
-    disclaimChildren: assign({ running: [], outlived: [] }),
+    // Whatever goes on is the heir's, so no later cancel of the turn reaches it.
+    disclaimWork: assign({ running: [], exited: [], outlived: [], shield: 'none' }),
 
     openScope: ({ event }): Output[] => {
       assertEvent(event, 'turn.submitted');
       const { id, parent, cause } = event;
       return [tell('scope', id, { type: 'open', id, parent, cause, deadlineAt: null })];
     },
+    takeSeat: ({ context }): Output[] => seat(context, true, 'foreground'),
     joinQueue: ({ context }): Output[] => tellScheduler(context, 'turnQueued'),
     leaveQueue: ({ context }): Output[] => tellScheduler(context, 'turnEnded'),
     startNested: ({ event }): Output[] => {
@@ -134,7 +152,7 @@ export const turnMachine = setup({
     runPostExec: ({ context: { id } }): Output[] => [{ type: 'runHook', id, hook: 'postExec' }],
     handOver: ({ context, event }): Output[] => {
       if (!leavesWork(context)) return [];
-      const { id, shell, running, outlived } = context;
+      const { id, shell, terminal, running, exited, outlived } = context;
       const heir = heirOf(id);
       const evaluating = goesOn(context.kind);
       return [
@@ -147,14 +165,16 @@ export const turnMachine = setup({
           evaluating,
           stopped: context.kind === 'stopped',
           shields: evaluating && context.shield === 'up',
+          terminal,
           running,
+          exited,
           outlived,
           deadlineAt: heirDeadline(context, event.at),
         }),
       ];
     },
-    collect: ({ context: { id, kind, cause, unstoppable } }): Output[] => [
-      { type: 'collect', id, kind, cause, unstoppable },
+    collect: ({ context: { id, kind, stoppedBy, cause, unstoppable } }): Output[] => [
+      { type: 'collect', id, kind, stoppedBy, cause, unstoppable },
     ],
     settle: ({ context: { id } }): Output[] => [{ type: 'settle', id }],
   },
@@ -181,7 +201,7 @@ export const turnMachine = setup({
       always: 'collecting',
     },
     compiling: {
-      entry: 'compile',
+      entry: ['takeSeat', 'compile'],
       always: { guard: 'isCancelled', target: 'cancelling.evaluation' },
       on: {
         'task.compiled': { target: 'installing', actions: ['takeShield', 'raiseShield'] },
@@ -212,7 +232,11 @@ export const turnMachine = setup({
       ],
       on: {
         'task.evaluated': 'draining',
-        childStopped: { guard: and(['hasJobControl', not('hasNested')]), target: 'stopped', actions: 'suspendChild' },
+        childStopped: {
+          guard: and(['hasJobControl', not('hasNested')]),
+          target: 'stopped',
+          actions: ['takeStop', 'suspendChild'],
+        },
       },
     },
     stopped: {
@@ -221,6 +245,7 @@ export const turnMachine = setup({
     },
     cancelling: {
       initial: 'evaluation',
+      entry: 'halt',
       states: {
         evaluation: {
           on: {
@@ -244,7 +269,7 @@ export const turnMachine = setup({
       always: { guard: 'isDrained', target: 'collecting' },
     },
     collecting: {
-      entry: ['disarmYield', 'handOver', 'disclaimChildren', 'collect'],
+      entry: ['disarmYield', 'handOver', 'disclaimWork', 'mindDeadline', 'collect'],
       on: { 'turn.collected': [{ guard: 'owesPostExec', target: 'finishing' }, { target: 'finishing.returned' }] },
     },
     finishing: {

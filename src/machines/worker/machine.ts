@@ -1,5 +1,5 @@
 import { assertEvent, assign, setup } from 'xstate';
-import { type Output, tell } from '../commands.ts';
+import { type Output, tell, type WorkerKind } from '../commands.ts';
 import type { Seen } from '../events.ts';
 import type { Id } from '../ids.ts';
 import {
@@ -10,16 +10,20 @@ import {
   type OwnerEvent,
   ownerActions,
   ownerTransitions,
+  seat,
   takeShield,
 } from '../ownership.ts';
 
 export interface WorkerContext extends Owner {
+  kind: WorkerKind;
   disowning: boolean;
 }
 
 type WorkerEvent = OwnerEvent | Seen<'worker.spawned' | 'inherit' | 'worker.disowned' | 'worker.resumed'>;
 
-export const newWorker = (id: Id): WorkerContext => ({ ...newOwner(id), disowning: false });
+export const newWorker = (id: Id): WorkerContext => ({ ...newOwner(id), kind: 'runtime', disowning: false });
+
+const inherit = ['takeWork', 'takeShield', 'takeSeat', 'openScope', 'raiseShield', 'mindDeadline'] as const;
 
 /** Work under a shell's durable root: spawned there, or inherited from a turn. */
 export const workerMachine = setup({
@@ -36,30 +40,42 @@ export const workerMachine = setup({
   actions: {
     ...ownerActions,
     keepBooks: assign(keepBooks),
-    takeChildren: assign(({ event }) => {
+    takeWork: assign(({ event }) => {
       assertEvent(event, 'inherit');
-      return { running: event.running, outlived: event.outlived };
+      const { running, exited, outlived, terminal, deadlineAt, evaluating } = event;
+      return { running, exited, outlived, terminal, deadlineAt, kind: evaluating ? 'runtime' : 'leftovers' };
     }),
-    takeBirthCause: assign(({ event }) => ({ cause: event.type === 'worker.spawned' ? event.cause : null })),
+    takeBirth: assign(({ event }) => {
+      assertEvent(event, 'worker.spawned');
+      return { cause: event.cause, deadlineAt: event.lifetimeMs === null ? null : event.at + event.lifetimeMs };
+    }),
+    markStatic: assign({ kind: 'static' }),
     takeShield: assign(takeShield),
     markDisowning: assign({ disowning: true }),
 
-    openScope: ({ event }): Output[] => {
+    openScope: ({ context: { id, deadlineAt }, event }): Output[] => {
       assertEvent(event, ['worker.spawned', 'inherit']);
-      const { id, parent } = event;
-      const deadlineAt =
-        event.type === 'inherit' ? event.deadlineAt : event.lifetimeMs === null ? null : event.at + event.lifetimeMs;
-      return [tell('scope', id, { type: 'open', id, parent, cause: null, deadlineAt })];
+      return [tell('scope', id, { type: 'open', id, parent: event.parent, cause: null, deadlineAt })];
     },
-    markRunning: ({ context: { id } }): Output[] => [{ type: 'markStopped', id, signal: null }],
+    takeSeat: ({ context, event }): Output[] =>
+      seat(context, false, event.type === 'worker.resumed' && event.foreground ? 'foreground' : 'background'),
+    reportStop: ({ context: { id } }): Output[] => [{ type: 'reportStop', id }],
+    // Only programs can outlive the host. A language that runs in it, and so has cleanups, stops without them.
+    dropEvaluation: ({ context: { id, shield } }): Output[] =>
+      shield === 'up'
+        ? [
+            { type: 'pierce', id },
+            { type: 'halt', id },
+          ]
+        : [],
     resumeChildren: ({ context, event }): Output[] =>
       context.running.map((child) =>
         tell('child', child, { type: 'resume', foreground: event.type === 'worker.resumed' && event.foreground }),
       ),
     disownChildren: ({ context }): Output[] =>
       childrenOf(context).map((child) => tell('child', child, { type: 'disown' })),
-    finish: ({ context: { id, cause, unstoppable } }, disowned: boolean): Output[] => [
-      { type: 'finishWorker', id, disowned, cause, unstoppable },
+    finish: ({ context: { id, kind, cause, unstoppable } }, disowned: boolean): Output[] => [
+      { type: 'finishWorker', id, kind, disowned, cause, unstoppable },
     ],
   },
 }).createMachine({
@@ -74,21 +90,13 @@ export const workerMachine = setup({
     new: {
       on: {
         'worker.spawned': [
-          { guard: 'bornCancelled', target: 'finished', actions: 'takeBirthCause' },
-          { target: 'compiling', actions: ['openScope', 'compile'] },
+          { guard: 'bornCancelled', target: 'finished', actions: 'takeBirth' },
+          { target: 'compiling', actions: ['takeBirth', 'takeSeat', 'openScope', 'compile'] },
         ],
         inherit: [
-          {
-            guard: 'inheritsJob',
-            target: 'running.stopped',
-            actions: ['takeChildren', 'takeShield', 'openScope', 'raiseShield'],
-          },
-          {
-            guard: 'stillEvaluating',
-            target: 'running',
-            actions: ['takeChildren', 'takeShield', 'openScope', 'raiseShield'],
-          },
-          { target: 'draining', actions: ['takeChildren', 'openScope'] },
+          { guard: 'inheritsJob', target: 'running.stopped', actions: inherit },
+          { guard: 'stillEvaluating', target: 'running', actions: inherit },
+          { target: 'draining', actions: inherit },
         ],
       },
     },
@@ -98,7 +106,7 @@ export const workerMachine = setup({
         // It was disowned before it could start, so no cancel of ours applies to it any more.
         cancel: { guard: 'isDisowning' },
         'task.compiled': { target: 'running', actions: ['takeShield', 'raiseShield', 'evaluate'] },
-        'task.rejected': 'draining',
+        'task.rejected': { target: 'draining', actions: 'markStatic' },
       },
     },
     // A job is a worker that was stopped at the terminal. `bg` and `fg` both resume it.
@@ -107,19 +115,19 @@ export const workerMachine = setup({
       always: { guard: 'isCancelled', target: 'cancelling' },
       on: {
         'task.evaluated': 'draining',
-        childStopped: { target: '.stopped', actions: 'suspendChild' },
-        'worker.resumed': { target: '.active', actions: 'resumeChildren' },
+        childStopped: { target: '.stopped', actions: ['suspendChild', 'takeSeat', 'reportStop'] },
+        'worker.resumed': { target: '.active', actions: ['takeSeat', 'resumeChildren'] },
       },
       states: {
         active: { always: { guard: 'isDisowning', target: '#worker.disowned' } },
         stopped: {
-          exit: 'markRunning',
           always: { guard: 'isDisowning', target: 'active', actions: 'resumeChildren' },
-          on: { childDrained: { target: 'active', actions: 'keepBooks' } },
+          on: { childDrained: { target: 'active', actions: ['keepBooks', 'mindDeadline'] } },
         },
       },
     },
     cancelling: {
+      entry: 'halt',
       on: { 'task.compiled': 'draining', 'task.rejected': 'draining', 'task.evaluated': 'draining' },
     },
     draining: {
@@ -129,6 +137,9 @@ export const workerMachine = setup({
       ],
     },
     finished: { type: 'final', entry: [{ type: 'finish', params: false }, 'releaseScope'] },
-    disowned: { type: 'final', entry: ['disownChildren', { type: 'finish', params: true }, 'releaseScope'] },
+    disowned: {
+      type: 'final',
+      entry: ['disownChildren', 'dropEvaluation', { type: 'finish', params: true }, 'releaseScope'],
+    },
   },
 });

@@ -1,4 +1,5 @@
 import type { Invariant } from '../invariant.ts';
+import * as dues from './dues.ts';
 import * as processes from './processes.ts';
 import * as scopes from './scopes.ts';
 
@@ -18,4 +19,8 @@ export const invariants: readonly Invariant[] = [
   processes.staticTurnRunsNothing,
   processes.closeLeavesNothing,
   scopes.cancelReachesItsSubtree,
+  dues.cancelHaltsTheEvaluation,
+  dues.politeSignalIsSent,
+  dues.timersKeepTheirTimes,
+  dues.finishedWorkDoesNotTimeOut,
 ];

@@ -1,12 +1,13 @@
 import { goesOn, type Signal } from '../../machines/commands.ts';
 import type { Cause } from '../../machines/scope/cause.ts';
-import { find } from '../../machines/session/state.ts';
+import { find } from '../../machines/state.ts';
 import { lineage } from '../aims.ts';
 import { type Invariant, some } from '../invariant.ts';
 import { type ChildRecord, childrenOwnedBy, seenAlive } from '../ledger.ts';
 
-function fittingSignal(cause: Cause, child: ChildRecord): Signal {
-  if (cause === 'rootAbort' || child.grace === 'over') return 'SIGKILL';
+/** However late it is, a signal that was never sent comes before SIGKILL. */
+export function fittingSignal(cause: Cause, child: ChildRecord): Signal {
+  if (cause === 'rootAbort' || child.pierced || (child.grace === 'over' && child.sent.length > 0)) return 'SIGKILL';
   return cause === 'interrupt' && !child.leaderDead ? 'SIGINT' : 'SIGTERM';
 }
 

@@ -1,6 +1,6 @@
 import { type Id, isKind } from '../../machines/ids.ts';
 import { type Cause, outranks, strongest } from '../../machines/scope/cause.ts';
-import { type Actor, type EngineState, find } from '../../machines/session/state.ts';
+import { type Actor, type EngineState, find } from '../../machines/state.ts';
 import { aimOf, lineage } from '../aims.ts';
 import { type Invariant, type Observation, some } from '../invariant.ts';
 

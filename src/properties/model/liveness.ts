@@ -1,4 +1,4 @@
-import { find } from '../../machines/session/state.ts';
+import { find } from '../../machines/state.ts';
 import type { Breach } from '../invariant.ts';
 import { judgeLoop } from './agent.ts';
 import { isAlive } from './kernel.ts';
@@ -8,7 +8,7 @@ export const SETTLES = 'every cancelled turn settles';
 const NO_DEADLOCK = 'no deadlock';
 
 /** A cancelled turn, worker, exchange or shell that is not over yet. */
-function owedEnding({ watched: { engine } }: World): string | undefined {
+function owedStop({ watched: { engine } }: World): string | undefined {
   return engine.scope.findLast(({ context }) => context.cause !== null)?.context.id;
 }
 
@@ -24,7 +24,7 @@ function waitsForNothing({ watched: { engine }, tasks }: World): string | undefi
 /** Judges a state from which nothing is bound to happen. Processes may run for ever, and hosts may idle. */
 export function judgeRest(world: World, moves: readonly Move[]): Breach | undefined {
   if (moves.some(({ fair }) => fair)) return undefined;
-  const owed = owedEnding(world);
+  const owed = owedStop(world);
   if (owed) return { invariant: SETTLES, message: `${owed} is cancelled, but no timer or effect is left to end it` };
   const stuck = waitsForNothing(world);
   return stuck

@@ -137,6 +137,7 @@ export function planOf(scenario: Scenario): Plan {
       label: '',
       hooks: Boolean(turn.hooks ?? turn.nested),
       jobControl: turn.jobControl,
+      terminal: turn.terminal,
       timeoutMs: timer(turn.timeout),
       yieldAfterMs: timer(turn.yields && !turn.terminal),
       workerLifetimeMs: timer(turn.workerLifetime),

@@ -2,7 +2,7 @@ import type { AgentStep } from '../../machines/agent/step.ts';
 import type { Command } from '../../machines/commands.ts';
 import type { HostEvent, Timer } from '../../machines/events.ts';
 import { type Id, isKind } from '../../machines/ids.ts';
-import type { Cause } from '../../machines/scope/cause.ts';
+import { type Cause, outranks } from '../../machines/scope/cause.ts';
 import { hearCommand, type Loop, loopChanges } from './agent.ts';
 import type { Change } from './kernel.ts';
 import type { Plan } from './scenario.ts';
@@ -60,6 +60,7 @@ export function obeyAsHost(before: Surroundings, { agent }: Plan, command: Comma
     return { ...host, timers: command.type === 'arm' ? [...others, key].sort() : others };
   }
   if (command.type === 'announce' && (isKind(command.id, 'session') || isKind(command.id, 'exchange'))) {
+    if (!outranks(command.cause, host.tokens.find(([id]) => id === command.id)?.[1] ?? null)) return host;
     const others = host.tokens.filter(([id]) => id !== command.id);
     return { ...host, tokens: [...others, [command.id, command.cause] as const].sort() };
   }

@@ -2,10 +2,11 @@ import { type AgentStep, agentStep } from '../../machines/agent/step.ts';
 import type { Command } from '../../machines/commands.ts';
 import type { EngineEvent, UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
-import { type Actor, initialState } from '../../machines/session/state.ts';
+import { type Actor, initialState } from '../../machines/state.ts';
 import type { Breach, Facts } from '../invariant.ts';
 import { type ChildRecord, emptyLedger } from '../ledger.ts';
 import type { Monitor, Watched } from '../monitor.ts';
+import type { OwnerRecord } from '../owner-ledger.ts';
 import { newLoop } from './agent.ts';
 import { type Interned, interner, memo } from './interning.ts';
 import { type Change, livePids } from './kernel.ts';
@@ -45,10 +46,10 @@ const MACHINES = ['session', 'scope', 'turn', 'worker', 'child'] as const;
 /** `step` passes on the actors that it did not touch, and with them their codes. */
 function watchedInterner(): (watched: Watched) => Interned<Watched> {
   const internActor = interner<Actor>();
-  const internRecord = interner<ChildRecord>();
-  const intern = interner<Watched>(({ engine, ledger: { children, uncompiled, trunks, facing } }) => {
+  const internRecord = interner<ChildRecord | OwnerRecord>();
+  const intern = interner<Watched>(({ engine, ledger: { children, owners, uncompiled, trunks, facing } }) => {
     const actors = MACHINES.map((name) => engine[name].map((actor: Actor) => (actor as Interned<Actor>).code));
-    const records = [...children.values()].map((record) => internRecord(record).code).sort();
+    const records = [...children.values(), ...owners.values()].map((record) => internRecord(record).code).sort();
     return [...actors, records, [...uncompiled].sort(), [...trunks], facing].join(' ');
   });
   return ({ engine, ledger }) => {

@@ -1,89 +1,107 @@
 import { fstatSync } from 'node:fs';
-import { type Backend, closePipes, killedBy, type Leader, type LeaderEvents, sendSignal } from '../backend.ts';
-import { C, type Libc, lastError, loadLibc } from './libc.ts';
+import { errorCode } from '../../errors.ts';
+import { holderTag } from '../../processes/marks.ts';
+import { childrenOf } from '../../processes/proc-files.ts';
+import { type Backend, type Holder, type Program, sendSignal, type Wiring } from '../backend.ts';
+import { Holders } from './holders.ts';
+import { C, type Libc, lastError, openPidfd } from './libc.ts';
 import { ControlSocket, openPipe, PipeReader, PipeWriter } from './pipes.ts';
+import { type Moves, plumb } from './plumbing.ts';
 import { watchPid } from './poll.ts';
 import { posixSpawn } from './spawn.ts';
+import { followLeader, heldStatus, reap } from './statuses.ts';
 import { ownsTerminal, TerminalLoan } from './terminal.ts';
 
 const UNLIMITED = 2n ** 64n - 1n;
-const CONTINUED = 0xffff;
-const STOPPED = 0x7f;
-const waitStatus = new Int32Array(1);
+
+interface Started {
+  readonly pid: number;
+  readonly pidfd: number;
+  readonly holder?: Holder;
+}
 
 /**
- * Linux has not enforced this limit since 2.4.25, but every descendant inherits it and /proc shows it
- * to anyone. So it marks daemons that overwrite or hide their environment, as nginx and ssh-agent do.
+ * Linux has not enforced this limit since 2.4.25, but every descendant inherits it and /proc shows it to anyone. So it
+ * marks daemons that overwrite or hide their environment, as nginx and ssh-agent do. The process is already running,
+ * so whatever it has started by now is marked after it.
  */
 function leaveMark(libc: Libc, pid: number, mark: string): void {
   libc.prlimit(pid, C.RLIMIT_LOCKS, BigUint64Array.of(BigInt(mark), UNLIMITED), null);
+  for (const child of childrenOf(pid, 1)) leaveMark(libc, child, mark);
 }
 
-/** Reports a change in a child, if there is one, and reaps it if it has ended. */
-function reportChange(libc: Libc, pid: number, options: number, events: LeaderEvents): void {
-  const changed = libc.waitpid(pid, waitStatus, options);
-  if (changed === 0) return;
-  // If something else in the host reaped it, its status is lost.
-  const status = changed < 0 ? 0xff00 : (waitStatus[0] as number);
-  const low = status & 0x7f;
-  if (status === CONTINUED) events.continued?.();
-  else if (low === STOPPED) events.stopped?.(killedBy(status >> 8).signal as string);
-  else events.exited(low === 0 ? { status: status >> 8, signal: null } : killedBy(low));
+function startAsChild(libc: Libc, program: Program, moves: Moves, { terminal }: Wiring, mark?: string): Started {
+  const pid = posixSpawn(libc, program, moves, terminal ? 0 : undefined);
+  try {
+    if (mark) leaveMark(libc, pid, mark);
+    const pidfd = openPidfd(libc, pid);
+    if (pidfd < 0) throw lastError(libc);
+    return { pid, pidfd };
+  } catch (error) {
+    sendSignal({ group: pid }, 'SIGKILL');
+    reap(libc, pid);
+    throw error;
+  }
 }
 
-export function createNativeBackend(): Backend {
-  const libc = loadLibc();
+/** As `execvp` does, has `sh` run a file that the kernel does not know how to. */
+function withScriptFallback(program: Program, start: (program: Program) => Started): Started {
+  try {
+    return start(program);
+  } catch (error) {
+    if (errorCode(error) !== 'ENOEXEC') throw error;
+    return start({ ...program, path: '/bin/sh', argv: ['sh', program.path, ...program.argv.slice(1)] });
+  }
+}
+
+export function createNativeBackend(libc: Libc, wantsHolders: boolean): Backend {
+  const holders = wantsHolders ? Holders.open(libc) : undefined;
   return {
     name: 'native',
+    lifeline: holders && (() => holders.lifeline()[1]),
     openPipe: async () => openPipe(libc),
     ownsTerminal: () => ownsTerminal(libc),
 
     watchExit(pid, onExit) {
-      const watcher = watchPid(libc, pid, onExit);
-      watcher?.keepAlive(true);
-      return watcher?.close;
+      const watch = watchPid(libc, pid, onExit);
+      watch?.keepAlive(true);
+      return watch?.close;
     },
 
-    async spawn(program, wiring, events, mark) {
-      const { pid, stdin, stdout, stderr, control } = posixSpawn(libc, program, wiring);
-      if (mark) leaveMark(libc, pid, mark);
-
+    async spawn(wanted, wiring, events, label) {
+      const { pid, pidfd, holder, stdin, stdout, stderr, control } = plumb(libc, wanted, wiring, (moves) =>
+        withScriptFallback(wanted, (program) =>
+          holders && label
+            ? holders.start(program, moves, wiring.terminal !== false, holderTag(label))
+            : startAsChild(libc, program, moves, wiring, label?.mark),
+        ),
+      );
       const terminal = wiring.terminal ? new TerminalLoan(libc, pid, () => events.quit?.()) : undefined;
       if (wiring.terminal === 'foreground') terminal?.lend();
-      const observed: LeaderEvents = {
-        ...events,
-        exited(exit) {
-          watcher?.close();
-          if (wiring.terminal) process.off('SIGCHLD', onChildSignal);
-          if (exit.signal === null) terminal?.keepModes();
-          events.exited(exit);
+      const { keepAlive } = followLeader(
+        libc,
+        { pid, pidfd, stops: terminal !== undefined },
+        () => (holder ? heldStatus(libc, pid, pidfd) : reap(libc, pid)),
+        {
+          ...events,
+          exited(exit) {
+            if (exit.signal === null) terminal?.keepModes();
+            events.exited(exit);
+          },
         },
-      };
-      // A pidfd reports only exits. Stops matter when they would leave the terminal dead.
-      const onChildSignal = (): void => reportChange(libc, pid, C.WNOHANG | C.WUNTRACED | C.WCONTINUED, observed);
-      const watcher = watchPid(libc, pid, () => reportChange(libc, pid, 0, observed));
-      const watchError = watcher ? undefined : lastError(libc);
-
-      const outputs = [stdout, stderr].filter((fd) => fd !== undefined);
-      const leader: Leader = {
+      );
+      const outputs = [stdout, stderr].map((fd) => (fd === undefined ? undefined : new PipeReader(libc, fd)));
+      return {
         pid,
+        holder,
         stdin: stdin === undefined ? undefined : new PipeWriter(libc, stdin),
-        stdout: stdout === undefined ? undefined : new PipeReader(libc, stdout),
-        stderr: stderr === undefined ? undefined : new PipeReader(libc, stderr),
+        stdout: outputs[0],
+        stderr: outputs[1],
         control: control === undefined ? undefined : new ControlSocket(libc, control),
-        pipeLinks: outputs.map((fd) => `pipe:[${fstatSync(fd).ino}]`),
-        keepAlive: (keep) => watcher?.keepAlive(keep),
+        pipeLinks: () => outputs.flatMap((reader) => (reader?.open ? `pipe:[${fstatSync(reader.fd).ino}]` : [])),
+        keepAlive,
         terminal,
       };
-      if (watchError) {
-        sendSignal({ group: pid }, 'SIGKILL');
-        libc.waitpid(pid, waitStatus, 0);
-        terminal?.takeBack();
-        closePipes(leader);
-        throw watchError;
-      }
-      if (wiring.terminal) process.on('SIGCHLD', onChildSignal);
-      return leader;
     },
   };
 }

@@ -1,12 +1,15 @@
+import { closeSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { getSystemErrorName } from 'node:util';
+import { constants } from 'node:os';
+import { isMainThread } from 'node:worker_threads';
 import type Koffi from 'koffi';
 
 /** These values hold for Linux on x64 and arm64, with glibc or musl. */
 export const C = {
-  O_RDWR: 2,
+  O_PATH: 0o10000000,
   O_NONBLOCK: 0o4000,
   O_CLOEXEC: 0o2000000,
+  F_SETFD: 2,
   F_GETFL: 3,
   F_SETFL: 4,
   F_DUPFD_CLOEXEC: 1030,
@@ -27,6 +30,8 @@ export const C = {
   SIGTTOU: 22,
   TCSANOW: 0,
   RLIMIT_LOCKS: 10,
+  POLLIN: 1,
+  POLLOUT: 4,
   SYS_PIDFD_OPEN: 434,
   EAGAIN: 11,
   /** Room for any of sigset_t, termios, posix_spawnattr_t and posix_spawn_file_actions_t. */
@@ -43,10 +48,12 @@ export interface Libc {
   write(fd: number, from: Uint8Array, count: number): number;
   splice(from: number, fromOffset: null, to: number, toOffset: null, count: number, flags: number): number;
   close(fd: number): number;
+  dup3(from: number, to: number, flags: number): number;
+  poll(requests: Int32Array, count: number, timeoutMs: number): number;
   fcntl(fd: number, command: number, type: 'int', value: number): number;
   ioctl(fd: number, request: number, type: 'void *', value: Pointer): number;
-  syscall(number: number, pidType: 'long', pid: number, flagsType: 'long', flags: number): number;
-  waitpid(pid: number, status: Int32Array, options: number): number;
+  syscall(number: number, first: number, second: number, third: number, fourth: number): number;
+  waitpid(pid: number, status: Int32Array | null, options: number): number;
   prlimit(pid: number, resource: number, next: Pointer, previous: Pointer): number;
   sched_yield(): number;
   getpgrp(): number;
@@ -72,7 +79,6 @@ export interface Libc {
   posix_spawn_file_actions_init(actions: Pointer): number;
   posix_spawn_file_actions_destroy(actions: Pointer): number;
   posix_spawn_file_actions_adddup2(actions: Pointer, from: number, to: number): number;
-  posix_spawn_file_actions_addopen(actions: Pointer, fd: number, path: string, flags: number, mode: number): number;
   posix_spawn_file_actions_addchdir_np(actions: Pointer, path: string): number;
 }
 
@@ -85,9 +91,11 @@ const PROTOTYPES = [
   'long write(int, void *, size_t)',
   'long splice(int, void *, int, void *, size_t, unsigned int)',
   'int close(int)',
+  'int dup3(int, int, int)',
+  'int poll(void *, unsigned long, int)',
   'int fcntl(int, int, ...)',
   'int ioctl(int, unsigned long, ...)',
-  'long syscall(long, ...)',
+  'long syscall(long, long, long, long, long)',
   'int waitpid(int, void *, int)',
   'int prlimit(int, int, void *, void *)',
   'int sched_yield()',
@@ -107,7 +115,6 @@ const PROTOTYPES = [
   'int posix_spawn_file_actions_init(void *)',
   'int posix_spawn_file_actions_destroy(void *)',
   'int posix_spawn_file_actions_adddup2(void *, int, int)',
-  'int posix_spawn_file_actions_addopen(void *, int, const char *, int, unsigned int)',
   'int posix_spawn_file_actions_addchdir_np(void *, const char *)',
 ];
 
@@ -122,17 +129,44 @@ export function loadLibc(): Libc {
   const libc = { koffi, ...Object.fromEntries(functions.map((call) => [call.info.name, call])) } as Libc;
 
   const probe = openPidfd(libc, process.pid);
-  if (probe >= 0) libc.close(probe);
+  if (probe >= 0) closeSync(probe);
   else if (!['EMFILE', 'ENFILE'].includes(lastError(libc).code as string)) {
     throw new Error('it needs pidfd_open, from Linux 5.3');
   }
   return libc;
 }
 
-export const openPidfd = (libc: Libc, pid: number): number => libc.syscall(C.SYS_PIDFD_OPEN, 'long', pid, 'long', 0);
+/**
+ * Makes a descriptor from libc one of Node's own, to be closed with `closeSync`. Node closes those that a worker thread
+ * still has when it ends, which is how the guardian learns of that.
+ */
+export function own(libc: Libc, fd: number): number {
+  if (isMainThread || fd < 0) return fd;
+  let tracked: number;
+  try {
+    tracked = openSync('/dev/null', 'r');
+  } catch {
+    return fd;
+  }
+  libc.dup3(fd, tracked, C.O_CLOEXEC);
+  libc.close(fd);
+  return tracked;
+}
+
+/** The read end, then the write end; or with `socket`, two ends that are both. */
+export function makePipe(libc: Libc, kind: 'pipe' | 'socket' = 'pipe'): [number, number] {
+  const fds = new Int32Array(2);
+  const status =
+    kind === 'pipe' ? libc.pipe2(fds, C.O_CLOEXEC) : libc.socketpair(C.AF_UNIX, C.SOCK_STREAM | C.O_CLOEXEC, 0, fds);
+  if (status !== 0) throw lastError(libc);
+  return [own(libc, fds[0] as number), own(libc, fds[1] as number)];
+}
+
+export const openPidfd = (libc: Libc, pid: number): number => own(libc, libc.syscall(C.SYS_PIDFD_OPEN, pid, 0, 0, 0));
 
 export function systemError(errno: number): NodeJS.ErrnoException {
-  const code = getSystemErrorName(-errno);
+  // libuv has no name for some, such as ENOEXEC.
+  const code = Object.entries(constants.errno).find(([, number]) => number === errno)?.[0] ?? `error ${errno}`;
   return Object.assign(new Error(code), { code });
 }
 

@@ -1,6 +1,8 @@
+import { closeSync } from 'node:fs';
 import type { PipeEnd, Reader, Writer } from '../backend.ts';
-import { C, type Libc, lastError } from './libc.ts';
-import { type Poll, poll } from './poll.ts';
+import { expectNews, type Watch } from '../ticker.ts';
+import { C, type Libc, makePipe } from './libc.ts';
+import { poll } from './poll.ts';
 
 const DEFAULT_PIPE_BYTES = 64 * 1024;
 const FLOOD_PIPE_BYTES = 1024 * 1024;
@@ -20,9 +22,9 @@ export class PipeReader implements Reader {
   #open = true;
   #enlarged = false;
   /** A second pipe, for a flood only. It is empty between reads. */
-  #relay: Int32Array | undefined;
+  #relay: [number, number] | undefined;
   #lastCount = 0;
-  #poll: Poll | undefined;
+  #poll: Watch | undefined;
   #onData: (chunk: Buffer) => void = () => {};
   #onEnd: (() => void) | undefined;
 
@@ -52,7 +54,7 @@ export class PipeReader implements Reader {
     if (!this.#open) return;
     this.#open = false;
     this.#poll?.close();
-    for (const fd of [this.fd, ...(this.#relay ?? [])]) this.#libc.close(fd);
+    for (const fd of [this.fd, ...(this.#relay ?? [])]) closeSync(fd);
     this.#onEnd?.();
   }
 
@@ -73,8 +75,8 @@ export class PipeReader implements Reader {
   #readIntoShared(): number {
     const libc = this.#libc;
     if (!this.#relay || this.#lastCount < DEFAULT_PIPE_BYTES) return libc.read(this.fd, shared, shared.length);
-    const count = libc.splice(this.fd, null, this.#relay[1] as number, null, shared.length, C.SPLICE_F_NONBLOCK);
-    return count > 0 ? libc.read(this.#relay[0] as number, shared, count) : count;
+    const count = libc.splice(this.fd, null, this.#relay[1], null, shared.length, C.SPLICE_F_NONBLOCK);
+    return count > 0 ? libc.read(this.#relay[0], shared, count) : count;
   }
 
   /** A flood's writer is only microseconds behind. Sleeping in the event loop for each write would halve its speed. */
@@ -96,10 +98,12 @@ export class PipeReader implements Reader {
     if (this.#enlarged || !this.#open) return;
     this.#enlarged = true;
     this.#libc.fcntl(this.fd, C.F_SETPIPE_SZ, 'int', FLOOD_PIPE_BYTES);
-    const relay = new Int32Array(2);
-    if (this.#libc.pipe2(relay, C.O_CLOEXEC) !== 0) return;
-    this.#relay = relay;
-    this.#libc.fcntl(relay[0] as number, C.F_SETPIPE_SZ, 'int', shared.length);
+    try {
+      this.#relay = makePipe(this.#libc);
+      this.#libc.fcntl(this.#relay[0], C.F_SETPIPE_SZ, 'int', shared.length);
+    } catch {
+      // With no descriptor to spare, the flood is only slower.
+    }
   }
 }
 
@@ -111,6 +115,7 @@ export class ControlSocket extends PipeReader {
     super(libc, fd);
     this.write = (bytes) => {
       if (this.open) libc.write(fd, bytes, bytes.length);
+      expectNews();
     };
   }
 }
@@ -120,7 +125,7 @@ export class PipeWriter implements Writer {
   readonly #fd: number;
   #queue: Uint8Array[] = [];
   #state: 'open' | 'ending' | 'closed' = 'open';
-  #poll: Poll | undefined;
+  #poll: Watch | undefined;
 
   constructor(libc: Libc, fd: number) {
     this.#libc = libc;
@@ -132,6 +137,7 @@ export class PipeWriter implements Writer {
     if (this.#state !== 'open') return;
     this.#queue.push(bytes);
     if (!this.#poll) this.#pump();
+    expectNews();
   }
 
   end(): void {
@@ -144,7 +150,7 @@ export class PipeWriter implements Writer {
     this.#state = 'closed';
     this.#queue = [];
     this.#poll?.close();
-    this.#libc.close(this.#fd);
+    closeSync(this.#fd);
   }
 
   #pump(): void {
@@ -173,8 +179,7 @@ export class PipeWriter implements Writer {
 }
 
 export function openPipe(libc: Libc): [PipeEnd, PipeEnd] {
-  const fds = new Int32Array(2);
-  if (libc.pipe2(fds, C.O_CLOEXEC) !== 0) throw lastError(libc);
+  const [reading, writing] = makePipe(libc);
   const end = (fd: number, readiness: 'readable' | 'writable'): PipeEnd => {
     // A child and the host share the flag, and starting a child clears it.
     let blocking = true;
@@ -193,8 +198,8 @@ export function openPipe(libc: Libc): [PipeEnd, PipeEnd] {
         watcher.keepAlive(true);
         return watcher.close;
       },
-      close: () => void libc.close(fd),
+      close: () => closeSync(fd),
     };
   };
-  return [end(fds[0] as number, 'readable'), end(fds[1] as number, 'writable')];
+  return [end(reading, 'readable'), end(writing, 'writable')];
 }

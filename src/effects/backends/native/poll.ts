@@ -1,14 +1,12 @@
+import { closeSync } from 'node:fs';
+import { isMainThread } from 'node:worker_threads';
 import { atExit } from '../../at-exit.ts';
-import { type Libc, openPidfd } from './libc.ts';
+import { onEachTick, type Watch } from '../ticker.ts';
+import { C, type Libc, openPidfd } from './libc.ts';
 
-export interface Poll {
-  keepAlive(keep: boolean): void;
-  /** Leaves the descriptor open. */
-  close(): void;
-}
+type Readiness = 'readable' | 'writable';
 
-/** Calls back while a descriptor is ready. Watching makes the descriptor non-blocking. */
-export function poll(libc: Libc, fd: number, readiness: 'readable' | 'writable', onReady: () => void): Poll {
+function watchInLoop(libc: Libc, fd: number, readiness: Readiness, onReady: () => void): Watch {
   let open = true;
   const deliver = (): void => {
     if (open) onReady();
@@ -35,20 +33,39 @@ export function poll(libc: Libc, fd: number, readiness: 'readable' | 'writable',
   };
 }
 
-/** Undefined when the process is gone, or no descriptor is free. */
-export function watchPid(libc: Libc, pid: number, onExit: () => void): Poll | undefined {
-  const fd = openPidfd(libc, pid);
-  if (fd < 0) return undefined;
+function watchByTicks(libc: Libc, fd: number, readiness: Readiness, onReady: () => void): Watch {
+  const request = Int32Array.of(fd, readiness === 'readable' ? C.POLLIN : C.POLLOUT);
+  libc.fcntl(fd, C.F_SETFL, 'int', C.O_NONBLOCK);
+  return onEachTick(() => {
+    const ready = libc.poll(request, 1, 0) > 0;
+    if (ready) onReady();
+    return ready;
+  });
+}
+
+/** Calls back while a descriptor is ready. Watching makes the descriptor non-blocking. */
+export const poll = isMainThread ? watchInLoop : watchByTicks;
+
+/** Calls back once the process has ended. Closing the watch closes the pidfd, which is the caller's until then. */
+export function watchPidfd(libc: Libc, fd: number, onExit: () => void): Watch {
   let open = true;
+  const watch = poll(libc, fd, 'readable', onExit);
   const close = (): void => {
     if (!open) return;
     open = false;
-    watcher.close();
-    libc.close(fd);
+    watch.close();
+    closeSync(fd);
   };
-  const watcher = poll(libc, fd, 'readable', () => {
-    close();
+  return { close, keepAlive: watch.keepAlive };
+}
+
+/** Undefined when the process is gone, or no descriptor is free. */
+export function watchPid(libc: Libc, pid: number, onExit: () => void): Watch | undefined {
+  const fd = openPidfd(libc, pid);
+  if (fd < 0) return undefined;
+  const watch = watchPidfd(libc, fd, () => {
+    watch.close();
     onExit();
   });
-  return { close, keepAlive: watcher.keepAlive };
+  return watch;
 }

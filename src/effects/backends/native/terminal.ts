@@ -1,6 +1,7 @@
-import { fstatSync } from 'node:fs';
+import { closeSync, fstatSync } from 'node:fs';
 import { type Program, sendSignal } from '../backend.ts';
 import { C, type Libc } from './libc.ts';
+import { plumb } from './plumbing.ts';
 import { watchPid } from './poll.ts';
 import { posixSpawn } from './spawn.ts';
 
@@ -42,18 +43,14 @@ const SENTINEL: Program = {
 };
 
 function postSentinel(libc: Libc, group: number, onQuit: () => void): { pid: number; dismiss(): void } {
-  const { pid, stdin } = posixSpawn(
-    libc,
-    SENTINEL,
-    { stdin: 'pipe', stdout: 'null', stderr: 'null', terminal: 'background' },
-    group,
-  );
+  const wiring = { stdin: 'pipe', stdout: 'null', stderr: 'null', terminal: 'background' } as const;
+  const { pid, stdin } = plumb(libc, SENTINEL, wiring, (moves) => ({ pid: posixSpawn(libc, SENTINEL, moves, group) }));
   let posted = true;
   const dismiss = (): void => {
     if (!posted) return;
     posted = false;
     watcher?.close();
-    libc.close(stdin as number);
+    closeSync(stdin as number);
     const status = new Int32Array(1);
     // SIGSTOP cannot be ignored, and a stopped sentinel would never see the end of its stdin.
     while (libc.waitpid(pid, status, C.WUNTRACED) === pid && ((status[0] as number) & 0xff) === 0x7f)

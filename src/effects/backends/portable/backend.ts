@@ -2,19 +2,34 @@ import type { ChildProcess } from 'node:child_process';
 import { closeSync, constants as fsConstants, fstatSync, openSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
+import { isMainThread } from 'node:worker_threads';
 import type { execa as Execa, Options } from 'execa';
 import { withExeca } from '../../execa.ts';
 import { findProgram } from '../../paths.ts';
-import { type Backend, killedBy, type Leader, type LeaderEvents, type Program, type Wiring } from '../backend.ts';
+import {
+  type Backend,
+  controlDescriptor,
+  killedBy,
+  type Leader,
+  type LeaderEvents,
+  type Program,
+  type Wiring,
+} from '../backend.ts';
 import { openFifo, PipePool } from './pipes.ts';
-import { SocketPipe } from './socket-pipe.ts';
+import { type PortableReader, SocketPipe } from './socket-pipe.ts';
+import { TickedPipe } from './ticked-pipe.ts';
 
 const STREAMS = ['stdin', 'stdout', 'stderr'] as const;
+const { O_RDONLY, O_WRONLY, O_NONBLOCK } = fsConstants;
+const HostPipe = isMainThread ? SocketPipe : TickedPipe;
 
 function stdioFor(wiring: Wiring, control: boolean): Options['stdio'] {
   const option = (end: Wiring['stdin' | 'stderr']) =>
-    typeof end === 'object' ? (end as SocketPipe).socket : end === 'null' || end === 'stdout' ? 'ignore' : end;
-  return [...STREAMS.map((name) => option(wiring[name])), ...(control ? ['pipe'] : [])] as unknown as Options['stdio'];
+    typeof end === 'object' ? (end as PortableReader).source : end === 'null' || end === 'stdout' ? 'ignore' : end;
+  const stdio: unknown[] = STREAMS.map((name) => option(wiring[name]));
+  for (const fd of wiring.shared ?? []) stdio[fd] = fd;
+  if (control) stdio[controlDescriptor(wiring)] = 'pipe';
+  return Array.from(stdio, (each) => each ?? 'ignore') as unknown as Options['stdio'];
 }
 
 /** Node cannot give two descriptors one socket, so `sh` joins them and then becomes the program. */
@@ -54,31 +69,33 @@ async function spawn(execa: typeof Execa, wanted: Program, wiring: Wiring, event
   child.once('exit', (code, signal) =>
     events.exited(signal ? killedBy(constants.signals[signal]) : { status: code ?? 0, signal: null }),
   );
-  const [stdin, stdout, stderr, control] = child.stdio.map((socket) =>
-    socket ? new SocketPipe(socket as Socket) : undefined,
+  const [stdin, stdout, stderr, control] = [0, 1, 2, controlDescriptor(wiring)].map((fd) =>
+    child.stdio[fd] ? new SocketPipe(child.stdio[fd] as Socket) : undefined,
   );
   const keepAlive = (keep: boolean): void => void (keep ? child.ref() : child.unref());
-  return { pid, stdin, stdout, stderr, control, pipeLinks: [], keepAlive };
+  return { pid, stdin, stdout, stderr, control, pipeLinks: () => [], keepAlive };
 }
 
 async function spawnOnPipes(pool: PipePool, program: Program, wiring: Wiring, events: LeaderEvents): Promise<Leader> {
-  const ours: Partial<Record<(typeof STREAMS)[number], SocketPipe>> = {};
+  const ours: { -readonly [Name in (typeof STREAMS)[number]]?: Leader[Name] } = {};
   const theirs: Partial<Record<(typeof STREAMS)[number], number>> = {};
   const pipeLinks: string[] = [];
   try {
     for (const name of STREAMS.filter((stream) => wiring[stream] === 'pipe')) {
-      const writable = name === 'stdin';
       await pool.take((path) => {
         // Theirs is first, so that our end never sees a pipe with no writer.
-        theirs[name] = openSync(path, writable ? fsConstants.O_RDONLY : fsConstants.O_WRONLY);
-        const fd = openSync(path, writable ? fsConstants.O_WRONLY : fsConstants.O_RDONLY);
-        if (!writable) pipeLinks.push(`pipe:[${fstatSync(fd).ino}]`);
-        ours[name] = writable ? SocketPipe.writing(fd) : SocketPipe.reading(fd);
+        theirs[name] = openSync(path, name === 'stdin' ? O_RDONLY : O_WRONLY);
+        const fd = openSync(path, (name === 'stdin' ? O_WRONLY : O_RDONLY) | O_NONBLOCK);
+        if (name === 'stdin') ours.stdin = HostPipe.writing(fd);
+        else {
+          pipeLinks.push(`pipe:[${fstatSync(fd).ino}]`);
+          ours[name] = HostPipe.reading(fd);
+        }
       });
     }
     const joined = wiring.stderr === 'stdout' && theirs.stdout !== undefined && { stderr: theirs.stdout };
     const leader = await withExeca((execa) => spawn(execa, program, { ...wiring, ...theirs, ...joined }, events));
-    return { ...leader, ...ours, pipeLinks };
+    return { ...leader, ...ours, pipeLinks: () => pipeLinks };
   } catch (error) {
     for (const pipe of Object.values(ours)) pipe.close();
     throw error;

@@ -1,7 +1,7 @@
 import { closeSync, constants, openSync, rmSync } from 'node:fs';
 import { soon } from '../../channels.ts';
 import { withExeca } from '../../execa.ts';
-import { SYSTEM_PATH } from '../../processes/ps-table.ts';
+import { SYSTEM_PATH } from '../../paths.ts';
 import type { PipeEnd } from '../backend.ts';
 
 /** The read end, then the write end. */

@@ -84,7 +84,7 @@ export const files: Definitions = {
   cwd: define('{String}', 'The current directory', ({ fiber }) => fiber.context.place.cwd),
   cd: define(
     'String → Unit',
-    'Changes directory until the enclosing within [dir: …], worker or session ends. Bare, it means ~',
+    'Changes directory until the enclosing within [dir: …], worker or shell ends. Bare, it means ~',
     (site, path: string) => {
       site.fiber.context.place.cwd = port(site).enter(path);
       return null;

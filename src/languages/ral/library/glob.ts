@@ -1,4 +1,4 @@
-import type { FilePort } from '../../port.ts';
+import type { Files } from '../../port.ts';
 import type { Steps } from '../runtime/code.ts';
 import { compareText } from '../runtime/text.ts';
 import { sorted } from './lists.ts';
@@ -32,7 +32,7 @@ function matches(tokens: readonly Token[], name: string): boolean {
 }
 
 /** As in shells, a wildcard does not match a leading dot, and `**` does not follow links. */
-export function* glob(files: FilePort, pattern: string): Steps {
+export function* glob(files: Files, pattern: string): Steps {
   const parts = pattern.split('/');
   const firstWild = parts.findIndex((part) => /[*?[]/.test(part));
   if (firstWild < 0) return files.stat(pattern) ? [pattern] : [];

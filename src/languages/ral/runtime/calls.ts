@@ -7,8 +7,8 @@ export const NO_SLOTS: Slots = [];
 const NO_INSTRUCTIONS: readonly Instruction[] = [];
 
 /** A block's activation, or a library function's if it has `steps`. */
-export class Frame {
-  readonly parent: Frame | undefined;
+export class Activation {
+  readonly parent: Activation | undefined;
   readonly depth: number;
   instructions = NO_INSTRUCTIONS;
   next = 0;
@@ -19,7 +19,7 @@ export class Frame {
   /** For a library function, the call. */
   at: Span | undefined = undefined;
 
-  constructor(parent: Frame | undefined, depth: number, slots: Slots, capture: Capture) {
+  constructor(parent: Activation | undefined, depth: number, slots: Slots, capture: Capture) {
     this.parent = parent;
     this.depth = depth;
     this.slots = slots;
@@ -38,13 +38,13 @@ export function* perform(call: Call): Steps {
 export const isSteps = (result: Value | Steps): result is Steps =>
   typeof result === 'object' && result !== null && 'next' in result;
 
-/** The frame for a block that has all its arguments. */
+/** The activation for a block that has all its arguments. */
 export function activate(
   { code, slots: outer }: Closure,
   args: readonly Value[],
   capture: Capture,
-  parent: Frame | undefined,
-): Frame {
+  parent: Activation | undefined,
+): Activation {
   const { slotCount } = code;
   const depth = parent?.depth ?? 0;
   if (depth >= MOST_DEPTH)
@@ -57,9 +57,9 @@ export function activate(
     slots[0] = outer;
     for (let index = 0; index < args.length; index++) slots[index + 1] = args[index];
   }
-  const frame = new Frame(parent, slotCount > 0 ? depth + 1 : depth, slots, capture);
-  frame.instructions = code.instructions;
-  return frame;
+  const activation = new Activation(parent, slotCount > 0 ? depth + 1 : depth, slots, capture);
+  activation.instructions = code.instructions;
+  return activation;
 }
 
 export function checkArguments({ name, params }: Builtin, args: readonly Value[]): void {

@@ -35,7 +35,7 @@ export class Run {
 export interface Context extends Streams {
   readonly run: Run;
   readonly stop: Stop;
-  /** `cd` changes it until the `within`, the worker or the session that owns it ends. */
+  /** `cd` changes it until the `within`, the worker or the shell that owns it ends. */
   readonly place: { cwd: string };
   readonly env: Readonly<Record<string, string>>;
   readonly grant: Grant;

@@ -1,6 +1,6 @@
 import type { Wait } from '../../port.ts';
 import type { Span } from '../syntax/source.ts';
-import { activate, applyUnevenly, checkArguments, Frame, isSteps, NO_SLOTS, perform } from './calls.ts';
+import { Activation, activate, applyUnevenly, checkArguments, isSteps, NO_SLOTS, perform } from './calls.ts';
 import {
   Builtin,
   CALL,
@@ -24,18 +24,18 @@ import { Applied, Cancelled, Exit, Failure, type Unwind, type Value, wrongKind }
 /** Reading the clock costs as much as a dozen instructions. */
 const CALLS_PER_LOOK = 64;
 
-export type Ending = { readonly value: Value; readonly unwind?: undefined } | { readonly unwind: Unwind };
+export type Completion = { readonly value: Value; readonly unwind?: undefined } | { readonly unwind: Unwind };
 
 /**
- * A trampoline. Its stack is a list of frames on the heap, so it can stop at any call to let the event
+ * A trampoline. Its stack is a list of activations on the heap, so it can stop at any call to let the event
  * loop turn, and its depth does not depend on JavaScript's.
  */
 export class Fiber {
   context: Context;
-  readonly ended: Promise<Ending>;
-  #end!: (ending: Ending) => void;
-  #top: Frame | undefined;
-  /** What the top frame is to be given when it resumes. */
+  readonly ended: Promise<Completion>;
+  #end!: (completion: Completion) => void;
+  #top: Activation | undefined;
+  /** What the top activation is to be given when it resumes. */
   #result: unknown;
   #unwind: Unwind | undefined;
   #waiting: Wait<unknown> | undefined;
@@ -46,7 +46,7 @@ export class Fiber {
   /** It starts once the code that made it has paused. */
   constructor(context: Context, work: Call | ((fiber: Fiber) => Steps), depth = 0) {
     this.context = context;
-    this.#top = new Frame(undefined, depth, NO_SLOTS, 0);
+    this.#top = new Activation(undefined, depth, NO_SLOTS, 0);
     this.#top.steps = work instanceof Call ? perform(work) : work(this);
     this.ended = new Promise((resolve) => {
       this.#end = resolve;
@@ -74,13 +74,13 @@ export class Fiber {
 
   run(): void {
     for (;;) {
-      const frame = this.#top;
-      if (!frame) break;
+      const activation = this.#top;
+      if (!activation) break;
       try {
-        if (frame.steps) {
-          if (!this.#resumeSteps(frame, frame.steps)) return;
-        } else if (this.#unwind) this.#top = frame.parent;
-        else this.#execute(frame);
+        if (activation.steps) {
+          if (!this.#resumeSteps(activation, activation.steps)) return;
+        } else if (this.#unwind) this.#top = activation.parent;
+        else this.#execute(activation);
       } catch (thrown) {
         this.#unwind = this.#blame(thrown);
       }
@@ -97,7 +97,7 @@ export class Fiber {
   }
 
   /** False when the fiber now waits. */
-  #resumeSteps(frame: Frame, steps: Steps): boolean {
+  #resumeSteps(activation: Activation, steps: Steps): boolean {
     const unwind = this.#unwind;
     this.#unwind = undefined;
     let step: ReturnType<Steps['next']>;
@@ -105,14 +105,15 @@ export class Fiber {
       step = unwind ? steps.throw(unwind) : steps.next(this.#result);
     } catch (thrown) {
       this.#unwind = this.#blame(thrown);
-      this.#top = frame.parent;
+      this.#top = activation.parent;
       return true;
     }
     const { done, value } = step;
     if (done) {
-      this.#top = frame.parent;
-      this.#result = frame.givesUnit ? null : value;
-    } else if (value instanceof Call) this.#call(value.callee, value.args, value.capture, frame.at, frame, false);
+      this.#top = activation.parent;
+      this.#result = activation.givesUnit ? null : value;
+    } else if (value instanceof Call)
+      this.#call(value.callee, value.args, value.capture, activation.at, activation, false);
     else if (value !== undefined && 'firm' in value) return this.#suspend(value.firm, undefined);
     else if (this.context.stop.stopped) {
       value?.abandon?.();
@@ -138,46 +139,58 @@ export class Fiber {
   }
 
   /** Runs blocks until one calls or returns to host code, or it is time to look at the clock. */
-  #execute(start: Frame): void {
-    for (let frame: Frame | undefined = start; frame && !frame.steps && this.#countdown > 0; frame = this.#top) {
-      const { instructions, slots } = frame;
-      if (frame.next > 0) slots[(instructions[frame.next - 1] as Instruction).slot] = this.#result;
+  #execute(start: Activation): void {
+    for (
+      let activation: Activation | undefined = start;
+      activation && !activation.steps && this.#countdown > 0;
+      activation = this.#top
+    ) {
+      const { instructions, slots } = activation;
+      if (activation.next > 0) slots[(instructions[activation.next - 1] as Instruction).slot] = this.#result;
       for (;;) {
-        const instruction = instructions[frame.next++] as Instruction;
+        const instruction = instructions[activation.next++] as Instruction;
         const { op, slot } = instruction;
         if (op === JUMP) {
-          frame.next += slot;
+          activation.next += slot;
           continue;
         }
         const value = instruction.value(slots, this);
         if (op === SET) slots[slot] = value;
         else if (op === JUMP_UNLESS) {
-          if (value === false) frame.next += slot;
+          if (value === false) activation.next += slot;
           else if (value !== true) throw wrongKind('Bool', value, instruction.at);
         } else if (op === CALL) {
           const args: Value[] = new Array(instruction.args.length);
           for (let index = 0; index < args.length; index++)
             args[index] = (instruction.args[index] as Pure)(slots, this);
-          const capture = instruction.capture === INHERITED ? frame.capture : instruction.capture;
-          if (slot >= 0) this.#call(value, args, capture, instruction.at, frame, false);
-          else this.#call(value, args, capture, instruction.at, frame.parent, frame.givesUnit || slot === TAIL_UNIT);
+          const capture = instruction.capture === INHERITED ? activation.capture : instruction.capture;
+          if (slot >= 0) this.#call(value, args, capture, instruction.at, activation, false);
+          else
+            this.#call(
+              value,
+              args,
+              capture,
+              instruction.at,
+              activation.parent,
+              activation.givesUnit || slot === TAIL_UNIT,
+            );
           break;
         } else {
-          this.#result = frame.givesUnit ? null : value;
-          this.#top = frame.parent;
+          this.#result = activation.givesUnit ? null : value;
+          this.#top = activation.parent;
           break;
         }
       }
     }
   }
 
-  /** Leaves either a new frame on top of `parent`, or `parent` on top and the result ready. */
+  /** Leaves either a new activation on top of `parent`, or `parent` on top and the result ready. */
   #call(
     callee: Value,
     args: readonly Value[],
     capture: Capture,
     at: Span | undefined,
-    parent: Frame | undefined,
+    parent: Activation | undefined,
     givesUnit: boolean,
   ): void {
     if (this.context.stop.stopped) throw new Cancelled();
@@ -199,11 +212,11 @@ export class Fiber {
     } else result = applyUnevenly(callee, args, capture);
 
     if (isSteps(result)) {
-      const frame = new Frame(parent, parent?.depth ?? 0, NO_SLOTS, capture);
-      frame.steps = result;
-      frame.at = at;
-      frame.givesUnit = givesUnit;
-      this.#top = frame;
+      const activation = new Activation(parent, parent?.depth ?? 0, NO_SLOTS, capture);
+      activation.steps = result;
+      activation.at = at;
+      activation.givesUnit = givesUnit;
+      this.#top = activation;
     } else {
       this.#top = parent;
       this.#result = givesUnit ? null : result;
@@ -214,8 +227,12 @@ export class Fiber {
   #blame(thrown: unknown): Unwind {
     if (thrown instanceof Exit || thrown instanceof Cancelled) return thrown;
     const failure = thrown instanceof Failure ? thrown : new Failure((thrown as Error).message);
-    for (let frame = this.#top; frame && (!failure.at || failure.at.text.builtIn); frame = frame.parent) {
-      failure.at = frame.at ?? frame.instructions[frame.next - 1]?.at ?? failure.at;
+    for (
+      let activation = this.#top;
+      activation && (!failure.at || failure.at.text.builtIn);
+      activation = activation.parent
+    ) {
+      failure.at = activation.at ?? activation.instructions[activation.next - 1]?.at ?? failure.at;
     }
     return failure;
   }

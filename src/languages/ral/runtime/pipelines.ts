@@ -1,6 +1,6 @@
 import type { Channel } from '../../port.ts';
 import { Call, type Closure, PRINTS, type Site, type Steps } from './code.ts';
-import { type Ending, Fiber } from './fiber.ts';
+import { type Completion, Fiber } from './fiber.ts';
 import { SIGPIPE_STATUS } from './streams.ts';
 import { Cancelled, Exit, Failure, kindOf, type Unwind, type Value } from './values.ts';
 
@@ -8,31 +8,33 @@ import { Cancelled, Exit, Failure, kindOf, type Unwind, type Value } from './val
 export function* runPipeline({ fiber, capture }: Site, stages: readonly Closure[]): Steps {
   const { context } = fiber;
   const pipes: [Channel, Channel][] = [];
-  let endings: Ending[];
+  let completions: Completion[];
   try {
     while (pipes.length < stages.length - 1) pipes.push(yield { firm: context.run.system.openPipe() });
     const running = stages.map(async (stage, index) => {
       const [input, output] = [pipes[index - 1]?.[0], pipes[index]?.[1]];
       const streams = { stdin: input ?? context.stdin, stdout: output ?? context.stdout };
-      const ending = await new Fiber(
+      const completion = await new Fiber(
         { ...context, ...streams },
         new Call(stage, [], output ? PRINTS : capture),
         fiber.depth,
       ).ended;
       input?.close();
       output?.close();
-      return ending;
+      return completion;
     });
-    endings = yield { firm: Promise.all(running) };
+    completions = yield { firm: Promise.all(running) };
   } finally {
     for (const channel of pipes.flat()) channel.close();
   }
 
-  const unwinds = endings.map((ending, index): Unwind | undefined => {
-    if (index === stages.length - 1) return ending.unwind;
-    if (ending.unwind)
-      return ending.unwind instanceof Failure && ending.unwind.status === SIGPIPE_STATUS ? undefined : ending.unwind;
-    const { value } = ending as { value: Value };
+  const unwinds = completions.map((completion, index): Unwind | undefined => {
+    if (index === stages.length - 1) return completion.unwind;
+    if (completion.unwind)
+      return completion.unwind instanceof Failure && completion.unwind.status === SIGPIPE_STATUS
+        ? undefined
+        : completion.unwind;
+    const { value } = completion as { value: Value };
     if (value === null) return undefined;
     const hint = 'pipe it through to-lines, to-json or to-string first';
     return new Failure(`this gives ${kindOf(value)}, but the next stage reads bytes`, {
@@ -45,7 +47,7 @@ export function* runPipeline({ fiber, capture }: Site, stages: readonly Closure[
     unwinds.find((each) => each instanceof Exit) ??
     unwinds.find(Boolean);
   if (unwind) throw unwind;
-  return (endings.at(-1) as { value: Value }).value;
+  return (completions.at(-1) as { value: Value }).value;
 }
 
 /** The arms of `?`: the first success, or the last failure. */

@@ -24,7 +24,7 @@ interface Ended {
 /** Each step of the child's order is a wait that a cancel does not cut short: the machines end the child. */
 function* runJob(context: Context, job: Omit<Job, 'shielded' | 'cwd'>): Steps<Ended[]> {
   const { run, stop, place } = context;
-  const child = run.task.startJob({ ...job, cwd: place.cwd, shielded: stop === run.pierce });
+  const child = run.task.processes.startJob({ ...job, cwd: place.cwd, shielded: stop === run.pierce });
   const finish = async (): Promise<Ended[]> => {
     const { exit, startError } = (await (await child.wait()).drain()).collect();
     if (startError)

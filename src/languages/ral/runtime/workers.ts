@@ -2,7 +2,7 @@ import type { Evaluation, Streams, TaskPort, WorkerPort } from '../../port.ts';
 import { diagnosticAt } from '../syntax/source.ts';
 import { Call, Closure, PRINTS, type Site, type Steps } from './code.ts';
 import { type Context, Run } from './context.ts';
-import { type Ending, Fiber } from './fiber.ts';
+import { type Completion, Fiber } from './fiber.ts';
 import { Cancelled, Exit, Failure, type Value } from './values.ts';
 
 const BUFFERED_BYTES = 16 * 2 ** 20;
@@ -14,8 +14,8 @@ let finishes = 0;
 type Stream = 'stdout' | 'stderr';
 
 /** How a turn or a worker ended, in the port's terms. `brief` leaves out the source line. */
-export function evaluationOf(ending: Ending, brief = false): Evaluation {
-  const { unwind } = ending;
+export function evaluationOf(completion: Completion, brief = false): Evaluation {
+  const { unwind } = completion;
   if (!unwind) return { result: { type: 'ok', value: null }, signal: null };
   if (unwind instanceof Exit) return { result: { type: 'exit', status: unwind.status }, signal: null };
   const { status, message, at, hint } =
@@ -66,10 +66,10 @@ export class Handle {
         place: { cwd },
         env,
         grant,
-        ...this.#tee(own, await task.streams(), label),
+        ...this.#tee(own, await task.processes.streams(), label),
       };
-      const ending = await new Fiber(context, new Call(block, [], PRINTS)).ended;
-      const { unwind } = ending;
+      const completion = await new Fiber(context, new Call(block, [], PRINTS)).ended;
+      const { unwind } = completion;
       if (unwind instanceof Exit)
         this.#finish(
           null,
@@ -78,8 +78,8 @@ export class Handle {
             : undefined,
         );
       else if (!(unwind instanceof Cancelled))
-        this.#finish(unwind ? null : ending.value, unwind as Failure | undefined);
-      return evaluationOf(ending);
+        this.#finish(unwind ? null : completion.value, unwind as Failure | undefined);
+      return evaluationOf(completion);
     };
     const source = block instanceof Closure ? block.code.at : at;
     const name =

@@ -12,7 +12,7 @@ export type Pattern = { readonly at: Span } & (
   | { readonly kind: 'map'; readonly fields: { key: string; pattern: Pattern; fallback: Term | undefined }[] }
 );
 
-/** A use of a name. With no `binding`, it is the session's, the library's, or nobody's. */
+/** A use of a name. With no `binding`, it is the shell's, the library's, or nobody's. */
 export interface Reference {
   readonly name: string;
   binding?: Binding | undefined;

@@ -1,7 +1,7 @@
-import type { MachineName } from '../commands.ts';
-import type { Birth, EngineEvent, InternalEvent, Timer, UntimedEvent } from '../events.ts';
-import { heirOf, type Id, isKind } from '../ids.ts';
-import { strongest } from '../scope/cause.ts';
+import type { MachineName } from './commands.ts';
+import type { Birth, EngineEvent, InternalEvent, Timer, UntimedEvent } from './events.ts';
+import { heirOf, type Id, isKind } from './ids.ts';
+import { strongest } from './scope/cause.ts';
 import { type EngineState, find } from './state.ts';
 
 export interface Delivery {
@@ -45,7 +45,10 @@ export const route: Route = (state, event) => {
     case 'worker.spawned':
       return deliver('worker', event.id, born(state, event));
     case 'scope.cancelled':
-      return deliver('scope', event.id, { type: 'cancel', cause: event.cause });
+      // A cancelled exchange leaves the state once it is empty, but its handle can still raise its cause.
+      return isKind(event.id, 'exchange') && !find(state.scope, event.id)
+        ? deliver('scope', event.id, { ...event, type: 'open', parent: null, deadlineAt: null })
+        : deliver('scope', event.id, { type: 'cancel', cause: event.cause });
     case 'signals.attached':
       return state.session.some(({ context }) => context.facesSignals) ? [] : deliver('session', event.id, event);
     case 'signal.received':

@@ -1,9 +1,9 @@
-import type { ChildContext } from '../child/context.ts';
-import type { Id } from '../ids.ts';
-import type { ScopeContext } from '../scope/machine.ts';
-import type { TurnContext } from '../turn/machine.ts';
-import type { WorkerContext } from '../worker/machine.ts';
-import type { SessionContext } from './machine.ts';
+import type { ChildContext } from './child/context.ts';
+import type { Id } from './ids.ts';
+import type { ScopeContext } from './scope/machine.ts';
+import type { SessionContext } from './session/machine.ts';
+import type { TurnContext } from './turn/machine.ts';
+import type { WorkerContext } from './worker/machine.ts';
 
 /** One instance of a machine. `value` is the dotted path of its active state. */
 export interface Actor<Context extends { id: Id } = { id: Id }> {

@@ -1,8 +1,8 @@
 import {
   type Compiled,
   type Evaluation,
+  type Interpreter,
   type Language,
-  type LanguageSession,
   lostDirectory,
   type Source,
   type SystemPort,
@@ -57,7 +57,7 @@ interface Built {
   readonly type: Type;
 }
 
-class RalSession implements LanguageSession {
+class RalInterpreter implements Interpreter {
   cwd: string;
   readonly #system: SystemPort;
   readonly #env: Context['env'];
@@ -81,8 +81,8 @@ class RalSession implements LanguageSession {
     };
   }
 
-  fork(): LanguageSession {
-    return new RalSession(this.#system, this.cwd, this.#env, new Map(this.#bindings));
+  fork(): Interpreter {
+    return new RalInterpreter(this.#system, this.cwd, this.#env, new Map(this.#bindings));
   }
 
   async close(): Promise<void> {}
@@ -178,16 +178,18 @@ class RalSession implements LanguageSession {
       place,
       env: this.#env,
       grant: task.grant,
-      ...(await task.streams()),
+      ...(await task.processes.streams()),
     };
     let shown: { value: unknown; display?: string } = { value: null };
-    const ending = await new Fiber(context, function* (): Steps {
+    const completion = await new Fiber(context, function* (): Steps {
       const value: Value = yield new Call(script, [], PRINTS);
       if (value !== null) shown = { value: yield* hostValue(value), display: display(value) };
       return null;
     }).ended;
-    return ending.unwind ? evaluationOf(ending, singleCommand) : { result: { type: 'ok', ...shown }, signal: null };
+    return completion.unwind
+      ? evaluationOf(completion, singleCommand)
+      : { result: { type: 'ok', ...shown }, signal: null };
   }
 }
 
-export const ral: Language = (system, { cwd, env }) => new RalSession(system, cwd, env, new Map());
+export const ral: Language = (system, { cwd, env }) => new RalInterpreter(system, cwd, env, new Map());

@@ -2,8 +2,8 @@ import {
   type Compiled,
   type Diagnostic,
   type Evaluation,
+  type Interpreter,
   type Language,
-  type LanguageSession,
   lostDirectory,
   type Source,
   type SystemPort,
@@ -31,7 +31,7 @@ const BUILTINS =
 
 const SINGLE_COMMAND = /^\s*[^\n;&|()`]+\s*$/;
 
-class BashSession implements LanguageSession {
+class BashInterpreter implements Interpreter {
   readonly #system: SystemPort;
   readonly #baseline: Baseline;
   readonly #standby: Standby;
@@ -58,8 +58,8 @@ class BashSession implements LanguageSession {
     return { commands: [...BUILTINS, ...defined], variables: [...variables.keys()], searchPath };
   }
 
-  fork(): LanguageSession {
-    return new BashSession(this.#system, this.#baseline, this.#state);
+  fork(): Interpreter {
+    return new BashInterpreter(this.#system, this.#baseline, this.#state);
   }
 
   close(): Promise<void> {
@@ -162,5 +162,5 @@ class BashSession implements LanguageSession {
 
 export const bash: Language = (system, { cwd, env }) => {
   const baseline = new Baseline(env, system.marksVariable);
-  return new BashSession(system, baseline, initialState(baseline, cwd));
+  return new BashInterpreter(system, baseline, initialState(baseline, cwd));
 };

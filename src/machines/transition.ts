@@ -6,7 +6,8 @@ import {
   type StateValue,
   transition,
 } from 'xstate';
-import type { Output } from '../commands.ts';
+import type { Output } from './commands.ts';
+import { requireFollowable } from './followable.ts';
 import type { Actor } from './state.ts';
 
 /** Gives the next actor, or null once it has reached a final state, and appends what its actions return. */
@@ -43,9 +44,8 @@ const mapValues = <From, To>(record: Record<string, From>, map: (value: From, ke
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
 
 /** The function behind an `assign`, which may have been given as an object of constants. */
-function assignerOf(name: string, action: object): Implementation | undefined {
-  if (!('resolve' in action)) return undefined;
-  if (!('assignment' in action)) throw new Error(`the action '${name}' must be an assign or a plain function`);
+function assignerOf(action: object): Implementation | undefined {
+  if (!('assignment' in action)) return undefined;
   const { assignment } = action;
   return typeof assignment === 'function' ? (assignment as Implementation) : () => assignment;
 }
@@ -55,9 +55,10 @@ function assignerOf(name: string, action: object): Implementation | undefined {
  * actions it runs and where it ends depend on nothing but the guards' answers. So each such path is
  * worked out by XState once, and afterwards followed by calling the same guards and actions.
  *
- * That holds as long as every guard and action is named, and has constant params.
+ * That holds for only some charts, and it throws for any other.
  */
 export function transitionOf(machine: AnyStateMachine): Transition {
+  requireFollowable(machine);
   const plans = new Map<string, Map<string, Call['next']>>();
   let slot: { holder: Call['next']; index: number };
 
@@ -74,8 +75,8 @@ export function transitionOf(machine: AnyStateMachine): Transition {
       return answer;
     }),
     // Only an assign runs during `transition`, so each action is noted by one.
-    actions: mapValues(actions as Record<string, Implementation>, (action, name) => {
-      const assigner = assignerOf(name, action);
+    actions: mapValues(actions as Record<string, Implementation>, (action) => {
+      const assigner = assignerOf(action);
       return assign((args, params) => {
         note(assigner ? 'update' : 'action', assigner ?? action, params, false);
         return assigner?.(args as unknown as Args, params) ?? {};

@@ -1,16 +1,16 @@
 import type { AnyStateMachine } from 'xstate';
-import { newChild } from '../child/context.ts';
-import { childMachine } from '../child/machine.ts';
-import type { Command, MachineName, Output } from '../commands.ts';
-import type { EngineEvent } from '../events.ts';
-import type { Id } from '../ids.ts';
-import { newScope, scopeMachine } from '../scope/machine.ts';
-import { newTurn, turnMachine } from '../turn/machine.ts';
-import { newWorker, workerMachine } from '../worker/machine.ts';
-import { newSession, sessionMachine } from './machine.ts';
+import { newChild } from './child/context.ts';
+import { childMachine } from './child/machine.ts';
+import type { Command, MachineName, Output } from './commands.ts';
+import type { EngineEvent } from './events.ts';
+import type { Id } from './ids.ts';
 import { type Delivery, type Route, route } from './route.ts';
+import { newScope, scopeMachine } from './scope/machine.ts';
+import { newSession, sessionMachine } from './session/machine.ts';
 import { type Actor, type EngineState, positionOf } from './state.ts';
 import { type Transition, transitionOf } from './transition.ts';
+import { newTurn, turnMachine } from './turn/machine.ts';
+import { newWorker, workerMachine } from './worker/machine.ts';
 
 export type Step = (state: EngineState, event: EngineEvent) => [EngineState, Command[]];
 

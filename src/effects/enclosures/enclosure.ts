@@ -1,0 +1,45 @@
+import type { Signal, SurveyTime } from '../../machines/commands.ts';
+import type { Member } from '../../machines/events.ts';
+import type { Leader, LeaderEvents, Program, Wiring } from '../backends/backend.ts';
+import type { Grant } from '../grants/grant.ts';
+import type { Allowance } from '../grants/sandbox.ts';
+
+/** What a process is connected to, and what it may do. */
+export interface Setting {
+  readonly wiring: Wiring;
+  readonly grant: Grant;
+}
+
+/** All that an enclosure is opened from. */
+export interface Description extends Setting {
+  readonly name: string;
+  readonly program: Program;
+  readonly allowance: Allowance;
+}
+
+/** Whether a process that was started for one would serve as well for the other. */
+export const isSameSetting = ({ wiring: a, grant }: Setting, { wiring: b, grant: other }: Setting): boolean =>
+  a.stdin === b.stdin &&
+  a.stdout === b.stdout &&
+  a.stderr === b.stderr &&
+  a.terminal === b.terminal &&
+  String(a.shared ?? '') === String(b.shared ?? '') &&
+  grant.confinesLike(other);
+
+/** The one effect that holds a child's processes. From its spawn until its disposal, the guardian knows of it. */
+export interface Enclosure {
+  readonly description: Description;
+  /** Once only. */
+  spawn(events: LeaderEvents): Promise<Leader>;
+  /** For before the leader can start anything. Each survey from then on is answered here. */
+  admit(onSurvey: (members: Member[]) => void): void;
+  survey(when: SurveyTime): void;
+  /** A hint that a member has ended, for when exits can only be polled for. */
+  hurry(): void;
+  /** Each signal goes to the group, if one is named, and then to each pid. */
+  signal(signals: readonly Signal[], group: number | null, pids: readonly number[]): void;
+  /** Whatever still lives in it is left to the guardian. */
+  dispose(): Promise<void>;
+  /** Whatever still lives in it is nobody's, and may outlive the host. */
+  letGo(): Promise<void>;
+}

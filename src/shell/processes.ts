@@ -1,0 +1,131 @@
+import { type Connection, controlDescriptor, type Program, type Wiring } from '../effects/backends/backend.ts';
+import { type Channel, DescriptorChannel, MemoryChannel, writerTo } from '../effects/channels.ts';
+import type { Launch } from '../effects/children/launch.ts';
+import { parseStatuses, pipelineProgram, type Stage } from '../effects/children/pipeline.ts';
+import type { ChildIo } from '../effects/children/supervised.ts';
+import type { Setting } from '../effects/enclosures/enclosure.ts';
+import type { Grant } from '../effects/grants/grant.ts';
+import type { Allowance } from '../effects/grants/sandbox.ts';
+import { Feed } from '../effects/output/feed.ts';
+import { Pump, type Sink, type Stream } from '../effects/output/pump.ts';
+import type { Job, Prepared, ProcessPort, RunningChild, Streams } from '../languages/port.ts';
+import type { Seat } from '../machines/commands.ts';
+import type { Id } from '../machines/ids.ts';
+import type { Engine } from './engine.ts';
+
+/** Where a task's input comes from, and where its output goes. */
+export interface StreamPlan {
+  readonly stdin: 'null' | 'pipe' | 0;
+  readonly output: 'pipe' | 'inherit';
+  readonly shared?: readonly number[] | undefined;
+  readonly mergeStderr: boolean;
+  readonly sink: Sink;
+}
+
+interface Starter {
+  readonly id: Id;
+  readonly seat: Seat;
+  readonly grant: Grant;
+  onEnd(listener: () => void): void;
+}
+
+function connectionTo(channel: Channel): Connection {
+  if (channel instanceof DescriptorChannel) return channel.end.forChild();
+  return channel === MemoryChannel.nothing ? 'null' : 'pipe';
+}
+
+/** One task's streams, and the processes that it starts on them. */
+export class TaskProcesses implements ProcessPort {
+  readonly pump: Pump;
+  readonly feed = new Feed();
+  readonly #engine: Engine;
+  readonly #task: Starter;
+  readonly #plan: StreamPlan;
+
+  constructor(engine: Engine, task: Starter, plan: StreamPlan) {
+    this.#engine = engine;
+    this.#task = task;
+    this.#plan = plan;
+    this.pump = new Pump(plan.sink);
+  }
+
+  get setting(): Setting {
+    const { stdin, output, shared } = this.#plan;
+    const { grant } = this.#task;
+    const [stdout, stderr] = output === 'inherit' ? [1, 2] : [output, output];
+    return { grant, wiring: { stdin, stdout, stderr, shared, terminal: this.#terminalUnder(grant) } };
+  }
+
+  get controlDescriptor(): number {
+    return controlDescriptor(this.#plan);
+  }
+
+  prepare(program: Program, allowance: Allowance): Prepared {
+    return this.#engine.supervisor.prepare({ ...this.setting, name: program.argv[0], program, allowance });
+  }
+
+  start(process: Prepared): RunningChild {
+    return this.#request(process as Launch, this, false);
+  }
+
+  async streams(): Promise<Streams> {
+    const { stdin, output, mergeStderr } = this.#plan;
+    const owned = (channel: Channel): Channel => {
+      this.#task.onEnd(() => channel.close());
+      return channel;
+    };
+    const outlet = (stream: Stream, fd: 1 | 2): Channel =>
+      output === 'inherit'
+        ? owned(DescriptorChannel.ofHost(fd))
+        : new MemoryChannel((bytes) => this.pump.write(stream, bytes));
+    const stdout = outlet('stdout', 1);
+    const outputs = { stdout, stderr: mergeStderr ? stdout : outlet('stderr', 2) };
+    if (stdin !== 'pipe')
+      return { ...outputs, stdin: stdin === 0 ? DescriptorChannel.ofHost(0) : MemoryChannel.nothing };
+    const [reader, writer] = await this.#engine.supervisor.openPipe();
+    this.feed.connect(writerTo(owned(writer)));
+    return { ...outputs, stdin: owned(reader) };
+  }
+
+  startJob(job: Job): ReturnType<ProcessPort['startJob']> {
+    const { stages, cwd, env, grant } = job;
+    const stdin = connectionTo(job.stdin);
+    const stderr = connectionTo(job.stderr);
+    const wiring: Wiring = {
+      stdin: stdin === 'pipe' ? 'null' : stdin,
+      stdout: connectionTo(job.stdout),
+      stderr: stderr === 'pipe' && job.stderr === job.stdout ? 'stdout' : stderr,
+      shared: this.#plan.shared,
+      terminal: this.#terminalUnder(grant),
+    };
+    const [first] = stages as [Stage];
+    const launch = this.#engine.supervisor.prepare({
+      name: stages.map(({ argv }) => argv[0]).join(' | '),
+      program:
+        stages.length > 1
+          ? pipelineProgram(stages, { cwd, env }, wiring)
+          : { path: first.path as string, argv: first.argv, cwd, env, control: false },
+      wiring,
+      grant,
+      allowance: { read: stages.flatMap(({ path }) => path ?? []), write: [] },
+    });
+    const pump: ChildIo['pump'] = { write: (stream, bytes) => (job[stream] as MemoryChannel).onData(bytes) };
+    const child = this.#request(launch, { pump }, job.shielded);
+    return Object.assign(child, { stageStatuses: async () => parseStatuses((await launch.receive()).text) });
+  }
+
+  /** With the host's terminal, a confined program could type into its user's shell. */
+  #terminalUnder(grant: Grant): Wiring['terminal'] {
+    const { terminal } = this.#task.seat;
+    return terminal && !grant.confines && this.#engine.settings.backend.ownsTerminal() && terminal;
+  }
+
+  #request(launch: Launch, io: ChildIo, shielded: boolean): RunningChild {
+    const engine = this.#engine;
+    const child = engine.mint('child');
+    const running = engine.supervisor.enlist(child, launch, io);
+    const { name } = launch.enclosure.description;
+    engine.dispatch({ type: 'task.childRequested', id: this.#task.id, child, name, ...(shielded && { shielded }) });
+    return running;
+  }
+}
