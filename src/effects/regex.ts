@@ -6,6 +6,8 @@ interface RegexJob {
   readonly pattern: string;
   readonly text: string;
   readonly replacement: string;
+  /** How many bytes a large result may take. */
+  readonly room: () => number;
 }
 
 export type RegexResult = boolean | string | string[];
@@ -18,7 +20,7 @@ const EXTRA_MS_PER_CHARACTER = 2e-4;
 const CACHED_PATTERNS = 256;
 
 /** Self-contained, because its source also runs in another thread. */
-function perform(regex: RegExp, { operation, text, replacement }: RegexJob): RegexResult {
+function perform(regex: RegExp, { operation, text, replacement }: Omit<RegexJob, 'room'>): RegexResult {
   if (operation === 'match') return regex.test(text);
   if (operation !== 'split') return text.replace(regex, replacement);
   // `split` would put each capture between the pieces.
@@ -27,6 +29,17 @@ function perform(regex: RegExp, { operation, text, replacement }: RegexJob): Reg
     : 1;
   const pieces = text.split(regex);
   return stride === 1 ? pieces : pieces.filter((_, index) => index % stride === 0);
+}
+
+/** For the thread too, where running out of memory in one step would end the whole process. */
+function requireRoom(regex: RegExp, { operation, text, replacement }: Omit<RegexJob, 'room'>, room: number): void {
+  const bytesPerMatch = 40 + 2 * replacement.length;
+  let left = room - 2 * text.length;
+  if (!['split', 'replaceAll'].includes(operation) || text.length * bytesPerMatch < left) return;
+  for (const _ of text.matchAll(new RegExp(regex, regex.unicode ? 'gu' : 'g'))) {
+    left -= bytesPerMatch;
+    if (left < 0) throw new Error('out of memory: this regex matches too often for its result to fit');
+  }
 }
 
 interface Compiled {
@@ -73,11 +86,12 @@ export function withinTime<Result>(limitMs: number, work: () => Result): Result 
   }
 }
 
-function inThread(regex: RegExp, job: RegexJob): Wait<RegexResult> {
+function inThread(regex: RegExp, { room, ...job }: RegexJob): Wait<RegexResult> {
   const { Worker } = process.getBuiltinModule('node:worker_threads');
   const source = `const { parentPort, workerData } = process.getBuiltinModule('node:worker_threads');
+    (${requireRoom})(...workerData);
     parentPort.postMessage((${perform})(...workerData));`;
-  const thread = new Worker(source, { eval: true, execArgv: [], workerData: [regex, job] });
+  const thread = new Worker(source, { eval: true, execArgv: [], workerData: [regex, job, room()] });
   const limitMs = Math.round(LONGEST_MS + job.text.length * EXTRA_MS_PER_CHARACTER);
   let timer: NodeJS.Timeout;
   const abandon = (): void => {

@@ -23,6 +23,11 @@ function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: Batch
     process.stdout.write(`${JSON.stringify({ ...outcome, ...detail })}\n`);
     return;
   }
+  // A lone library command, such as `seq 1 5`, would otherwise seem to do nothing. A Bool shows as the status.
+  const shown =
+    outcome.kind === 'runtime' && outcome.singleCommand && outcome.result.type === 'ok' ? outcome.result : undefined;
+  if (shown?.display && typeof shown.value !== 'boolean' && script.path === undefined)
+    process.stdout.write(`${typeof shown.value === 'string' ? shown.value : JSON.stringify(shown.value)}\n`);
   if (outcome.cause === 'deadline') say(`timed out after ${(timeoutMs as number) / 1000} s`);
   // As under any shell, a reader that has gone is no error. Warnings and unstoppable processes are still told.
   const warnings = outcome.diagnostics.filter(({ severity }) => severity === 'warning');

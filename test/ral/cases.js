@@ -7,7 +7,9 @@ export const PRINTS = {
       'echo a:b x#y *.c 0755 1.10 a?b c&d a=b ... [e] back\\slash # no',
       'a:b x#y *.c 0755 1.10 a?b c&d a=b e back\\slash',
     ],
-    ['let a = 1; echo $a$a"x"\'y\' $(a)b', '1 1 x y 1 b'],
+    ['let a = 1; echo $a>f; cat<f; attempt{ echo $a; }; echo "$a"|cat', '1\n1\n1'],
+    [`echo #'it's $a "b" \\n'# ##'a'#b'## #''# #'x\ny'#`, `it's $a "b" \\n a'#b  x\ny`],
+    ["#'tis a comment\necho [\n#'a'#\n] #'tis too", '[a]'],
     ['let n = 007; echo $n [007, 1.50, -0] true unit.', '7 [7, 1.5, 0] true unit.'],
     ['within [env: [HOME: /h]] { echo ~ ~/a ~b a/~ "~" }', '/h /h/a ~b a/~ ~'],
     ['let x =\n  [\n 1, # one\n 2,\n ]\nreturn $x\n  | reverse |\n  to-json\n  ? echo no\necho', '[2,1]'],
@@ -155,6 +157,10 @@ export const PRINTS = {
     ],
   ],
   types: [
+    ['if true { make-dir x } else { echo exists }; echo ok', 'ok'],
+    ['for [1, 2] { |n| if $[$n > 1] { echo big } elsif true { 1 } else { make-dir x } }', 'big'],
+    ['within [dir: /] { if true { if false { 1 } else { echo a } } else { [] } }; echo b', 'a\nb'],
+    ['let from = seq 1; echo !{from 3}', '[1, 2]'],
     ['let id = { |x| $x }; let both = { [n: !{id 1}, s: !{id a}] }; echo !$both', '[n: 1, s: a]'],
     ['let use = { [n: !{id 1}, s: !{id a}] }; let id = { |x| $x }; echo !$use', '[n: 1, s: a]'],
     [
@@ -165,6 +171,20 @@ export const PRINTS = {
     ['if false { echo $never }; echo fine', 'fine'],
   ],
   library: [
+    [
+      'echo !{sort-list-by $length [ccc, b, aa, a]} !{sort-list-by { |r| $r[n] } [[n: 10], [n: 9]]}',
+      '[b, a, aa, ccc] [[n: 9], [n: 10]]',
+    ],
+    [
+      'echo !{take 2 [1, 2, 3]} !{take 9 [1]} !{drop 2 [1, 2, 3]} !{drop 9 [1]} !{take -1 [1, 2]} !{drop -1 [1, 2]}',
+      '[1, 2] [1] [3] [] [] [1, 2]',
+    ],
+    ['for !{zip [a, b, c] [1, 2]} { |[name, n]| echo $name $[$n + 1] }', 'a 2\nb 3'],
+    ['echo "<!{trim " \\t a b\\r\\n"}>"', '<a b>'],
+    [
+      "let h = spawn { echo said; touch f; sleep 99 }; sh -c 'until [ -e f ]; do sleep 0.01; done'; cancel $h; to-bytes !{output $h}[stdout]",
+      'said',
+    ],
     [
       "echo !{equal [a: 1] [a: 1.0]} !{equal { } { }} !{equal 1 '1'} !{lt '\uE000' 😀} !{gt b a} !{length a😀} !{is-empty [:]}",
       'true false false true true 2 true',
@@ -220,6 +240,27 @@ export const PRINTS = {
 
 /** Each source, and part of its diagnostic. */
 export const STATIC = [
+  ['let d = site; rm -rf $d.bak', 'write "$d.bak"'],
+  ['let d = site; rm -rf $d/tmp', 'write "$d/tmp"'],
+  ['git commit --message="a $b"', 'write "--message=a $b"'],
+  ["echo $(a)b'$c'", 'write "$(a)b\\$c"'],
+  ['rm ~/$name', 'write "$env[HOME]/$name"'],
+  ['echo a > $m[k].log', 'write "$m[k].log"'],
+  ['python$v x.py', 'write "python$v"'],
+  ['^python$v x.py', 'write "python$v"'],
+  ['curl $url?q=1', 'write "$url?q=1"'],
+  ['curl $url#top', 'write "$url#top"'],
+  ['git diff $a...$b', 'write "$a...$b"'],
+  ['return !{pwd}/x', 'write "!{pwd}/x"'],
+  ['diff a b', 'write ^diff'],
+  ['sleep 1s', 'write ^sleep'],
+  ['fold -w 3 f', 'write ^fold'],
+  ['seq 5', 'write ^seq'],
+  ['let n = seq 5 | wc -l', 'an argument is missing'],
+  ['seq 1 5 | wc -l', 'the pipe would be empty'],
+  ['let xs = [1]; reverse xs', 'write $xs'],
+  ['let x = if true { 1 } else { echo }', 'must agree when their result is used'],
+  ['echo !{map { |n| if true { 1 } else { a } } [1]}', 'must agree when their result is used'],
   ['echo "open', 'expected " to close this'],
   ['if true { echo', 'expected } to close this'],
   ['echo a, b', 'quote a word'],
@@ -243,7 +284,6 @@ export const STATIC = [
   ['let f = { |r| $[$r[w] * $r[h]] }; f [w: 2]', 'there is no field `h`'],
   ['let f = { |x| $x $x }', 'cannot contain itself'],
   ['let f = { |g| [a: !{$g 1}, b: !{$g a}] }', 'expected Num, but found String'],
-  ['if true { 1 } else { echo }', 'all branches must agree'],
   ['if 1 { }', 'a condition is a Bool'],
   ['let x = 1 ? echo', 'arms of ?'],
   ['let x = try { 1 } { |e| echo }', 'expected'],

@@ -62,7 +62,7 @@ export const workerSchema = z.strictObject({
 const BASH = `Runs a bash script, and returns its output (stdout and stderr together) and exit status. The directory, variables and functions carry over to the next call.`;
 
 const RAL = `Runs a script in ral, a typed shell language, and returns its output and its value. It is not bash. Top-level lets and the directory carry over to the next call.
-- Commands and pipes: git log | head -3. Words are never globbed or joined: use "$(a)b" and ...!{glob '*.c'}. Redirects: < > >> 2> 2>&1.
+- Commands and pipes: git log | head -3. Words are never globbed or joined: write "$dir/file" and ...!{glob '*.c'}. Redirects: < > >> 2> 2>&1. ^seq is the program where the library has that name.
 - A failing command ends the script. a ? b runs b if a fails. try { … } { |e| echo $e[message] }. There is no && or ||.
 - let x = command captures its output, as does !{command} in place. $[1 + $n] is arithmetic. Lists [1, 2], maps [k: v], indexes $m[k], the environment $env[HOME].
 - Functions: let f = { |x| … }. if $[$n > 0] { … } else { … }. for $list { |x| … }. Pass a function as $f.

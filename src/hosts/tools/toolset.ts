@@ -152,7 +152,8 @@ export function createTools(options: ToolOptions = {}): Toolset {
   const shell = createShell({ ...rest, profile, env: unattendedEnvironment(env) });
   const definitions = shellDefinitions(
     rest.language ?? 'bash',
-    shell.vocabulary().commands,
+    // It needs a host that shows lines as they come.
+    shell.vocabulary().commands.filter((name) => name !== 'watch'),
     maxTimeoutMs / 1000,
     workerLifetimeMs / 1000,
   );

@@ -12,7 +12,7 @@ import {
 } from '../port.ts';
 import { compileScript } from './compiler/compiler.ts';
 import { constant } from './compiler/emitter.ts';
-import { type Bound, definitions, libraryEntry } from './library/library.ts';
+import { type Bound, definitions, isSilent, libraryEntry } from './library/library.ts';
 import { Call, type Closure, PRINTS, type Pure, type Steps } from './runtime/code.ts';
 import { type Context, Run } from './runtime/context.ts';
 import { display } from './runtime/display.ts';
@@ -133,6 +133,8 @@ class RalInterpreter implements Interpreter {
     const { type, schemes, valueEdges } = checkScript(text, body, resolve(body), {
       scheme: (name, asHead) => bound(name)?.scheme ?? (asHead ? undefined : variableOnly(name)?.scheme),
       isLibrary,
+      isProgram: (name) => this.#system.findProgram(name, this.#env.PATH) !== undefined,
+      isSilent,
     });
     const script = compileScript(
       body,

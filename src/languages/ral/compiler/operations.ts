@@ -1,4 +1,5 @@
 import type { Pure } from '../runtime/code.ts';
+import { requireRoomFor } from '../runtime/memory.ts';
 import { type Arithmetic, arithmetic, magnitude } from '../runtime/numbers.ts';
 import { scalarText } from '../runtime/text.ts';
 import { checkLength, Failure, isScalar, kindOf, type RalMap, type Value, wrongKind } from '../runtime/values.ts';
@@ -71,7 +72,9 @@ export function spliced(items: readonly Value[], spreads: readonly (Span | undef
     if (at && !Array.isArray(item)) throw wrongKind('a list to spread', item, at);
     return at ? (item as Value[]) : [item];
   });
-  checkLength(parts.reduce((length, part) => length + part.length, 0));
+  const length = parts.reduce((total, part) => total + part.length, 0);
+  checkLength(length);
+  requireRoomFor(length);
   return parts.length < 1000 ? ([] as Value[]).concat(...parts) : parts.flat();
 }
 

@@ -1,4 +1,5 @@
 import { Builtin, CAPTURES, type Capture, Closure, INHERITED, PRINTS, type Pure, TAIL } from '../runtime/code.ts';
+import { requireRoomForText } from '../runtime/memory.ts';
 import { type Arithmetic, arithmetic, parseNumber } from '../runtime/numbers.ts';
 import { equal, shallowEqual } from '../runtime/text.ts';
 import { Applied, Failure, type RalMap, type Value } from '../runtime/values.ts';
@@ -217,6 +218,7 @@ export abstract class TermCompiler {
         text +=
           interpolated((values[position] as Pure)(slots, fiber), (terms[position] as Term).at) + texts[position + 1];
       }
+      requireRoomForText(text.length);
       return text;
     };
   }

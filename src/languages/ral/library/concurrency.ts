@@ -54,6 +54,11 @@ export const concurrency: Definitions = {
       return new Map([...report, ['done', outcome !== undefined], ...handle.captured()]);
     },
   ),
+  output: define(
+    'Handle a → [stdout: Bytes, stderr: Bytes]',
+    'What a worker has written so far, even if it failed or was cancelled',
+    (_, handle: Handle) => new Map(handle.captured()),
+  ),
   race: define(
     '[Handle a] → Done a',
     'Awaits the first to finish, and cancels the rest',
@@ -78,7 +83,7 @@ export const concurrency: Definitions = {
   ),
   cancel: define(
     'Handle a → Unit',
-    'Stops a running worker. Then await and poll on it fail',
+    'Stops a running worker. Then await and poll on it fail, and output still works',
     function* (_, handle: Handle) {
       yield { promise: Promise.resolve(handle.cancel()) };
       return null;

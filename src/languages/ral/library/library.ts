@@ -20,6 +20,10 @@ export const sections = { values, lists, strings, codecs, files, control, scopin
 
 export const definitions: ReadonlyMap<string, Definition> = new Map(Object.values(sections).flatMap(Object.entries));
 
+/** Those about lists and text write nothing, unless they are given a function that does. */
+export const isSilent = (name: string): boolean =>
+  [lists, strings].some((section) => Object.hasOwn(section, name) && !section[name]?.type.includes('('));
+
 /** A name's value, with its type scheme. */
 export interface Bound {
   readonly value: Value;

@@ -1,4 +1,5 @@
 import { Call, PRINTS, type Site, type Steps } from '../runtime/code.ts';
+import { requireRoomFor } from '../runtime/memory.ts';
 import { arithmetic, magnitude, wholeNumber } from '../runtime/numbers.ts';
 import { isDue } from '../runtime/pace.ts';
 import { compareText, equal, joinText, scalarText, shallowEqual } from '../runtime/text.ts';
@@ -29,7 +30,9 @@ export class ListBuilder {
   }
 
   finish(): Value[] {
-    return this.#chunks.length === 0 ? this.#last : ([] as Value[]).concat(...this.#chunks, this.#last);
+    if (this.#chunks.length === 0) return this.#last;
+    requireRoomFor(this.#chunks.length * CHUNK);
+    return ([] as Value[]).concat(...this.#chunks, this.#last);
   }
 }
 
@@ -60,6 +63,7 @@ export function* sorted<Item>(items: readonly Item[], compare: (left: Item, righ
     const merged: Item[][] = [];
     for (let index = 0; index < runs.length; index += 2) {
       const [left, right = []] = [runs[index] as Item[], runs[index + 1]];
+      requireRoomFor(2 * (left.length + right.length));
       const run: Item[] = [];
       for (let a = 0, b = 0; a < left.length || b < right.length; ) {
         const takeLeft = b === right.length || (a < left.length && compare(left[a] as Item, right[b] as Item) <= 0);
@@ -75,14 +79,13 @@ export function* sorted<Item>(items: readonly Item[], compare: (left: Item, righ
 
 const compareNumbers = (left: Int, right: Int): number => (left < right ? -1 : left > right ? 1 : 0);
 
-function* sortList(_: Site, items: List): Steps {
-  if (items.every((item) => typeof item === 'number')) return yield* sorted(items, (left, right) => left - right);
-  if (items.every((item) => typeof item === 'string')) return yield* sorted(items, compareText);
+/** `keys` has one for each item. */
+function* sortByKeys(items: List, keys: List): Steps {
   const keyed: { item: Value; key: Int | string }[] = [];
-  for (const item of items) {
+  for (const [index, key] of keys.entries()) {
     keyed.push({
-      item,
-      key: kindOf(item) === 'Num' ? magnitude(item) : isScalar(item) ? scalarText(item) : yield* joinText([item], ''),
+      item: items[index] as Value,
+      key: kindOf(key) === 'Num' ? magnitude(key) : isScalar(key) ? scalarText(key) : yield* joinText([key], ''),
     });
     if (isDue()) yield;
   }
@@ -91,6 +94,18 @@ function* sortList(_: Site, items: List): Steps {
     return typeof right === 'string' ? -1 : compareNumbers(left, right);
   });
   return order.map(({ item }) => item);
+}
+
+function sortList(_: Site, items: List): Steps {
+  if (items.every((item) => typeof item === 'number')) return sorted(items, (left, right) => left - right);
+  return items.every((item) => typeof item === 'string') ? sorted(items, compareText) : sortByKeys(items, items);
+}
+
+function* mapped({ capture }: Site, transform: Value, items: List): Steps<Value[]> {
+  const list = new ListBuilder();
+  for (let index = 0; index < items.length; index++)
+    list.add(yield new Call(transform, [items[index] as Value], capture));
+  return list.finish();
 }
 
 function* keeping(
@@ -106,16 +121,7 @@ function* keeping(
 }
 
 export const lists: Definitions = {
-  map: define(
-    '(a → b) → [a] → [b]',
-    'Applies a function to each element, in order',
-    function* ({ capture }, transform: Value, items: List) {
-      const list = new ListBuilder();
-      for (let index = 0; index < items.length; index++)
-        list.add(yield new Call(transform, [items[index] as Value], capture));
-      return list.finish();
-    },
-  ),
+  map: define('(a → b) → [a] → [b]', 'Applies a function to each element, in order', mapped),
   filter: define(
     '(a → Bool) → [a] → [a]',
     'Keeps the elements that pass a test',
@@ -177,6 +183,31 @@ export const lists: Definitions = {
   ),
   reverse: define('[a] → [a]', 'The elements, last first', (_, items: List) => items.toReversed()),
   'sort-list': define('[a] → [a]', 'Sorts upwards: numbers by value, and others by their text form', sortList),
+  'sort-list-by': define(
+    '(a → b) → [a] → [a]',
+    'Sorts by the key that a function gives, once for each element. Ties keep their order',
+    function* (site, key: Value, items: List) {
+      return yield* sortByKeys(items, yield* mapped(site, key, items));
+    },
+  ),
+  take: define('Num → [a] → [a]', 'The first n elements, or all if there are fewer', (_, count: Num, items: List) =>
+    items.slice(0, Math.max(wholeNumber(count, 'the count'), 0)),
+  ),
+  drop: define('Num → [a] → [a]', 'All but the first n elements', (_, count: Num, items: List) =>
+    items.slice(Math.max(wholeNumber(count, 'the count'), 0)),
+  ),
+  zip: define(
+    '[a] → [b] → [[c]]',
+    'Pairs of elements, as lists of two, until the shorter list ends',
+    function* (_, firsts: List, seconds: List) {
+      const list = new ListBuilder();
+      for (let index = 0; index < Math.min(firsts.length, seconds.length); index++) {
+        list.add([firsts[index] as Value, seconds[index] as Value]);
+        if (isDue()) yield;
+      }
+      return list.finish();
+    },
+  ),
   elem: define('a → [a] → Bool', 'Whether a list holds an equal element', function* (_, wanted: Value, items: List) {
     for (const item of items) {
       if (shallowEqual(wanted, item) ?? (yield* equal(wanted, item))) return true;

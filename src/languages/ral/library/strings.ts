@@ -1,5 +1,6 @@
 import type { SystemPort } from '../../port.ts';
 import type { Site, Steps } from '../runtime/code.ts';
+import { room } from '../runtime/memory.ts';
 import { wholeNumber } from '../runtime/numbers.ts';
 import { isDue, piecesOf } from '../runtime/pace.ts';
 import { joinText } from '../runtime/text.ts';
@@ -66,7 +67,7 @@ function regex(
   text: string,
   replacement = '',
 ): Value | Steps {
-  const answer = fiber.context.run.system.regex({ operation, pattern, text, replacement });
+  const answer = fiber.context.run.system.regex({ operation, pattern, text, replacement, room });
   return 'value' in answer && text.length < 256 ? answer.value : afterPause(answer);
 }
 
@@ -93,6 +94,7 @@ export const strings: Definitions = {
     'In lower case',
     piecewise((piece) => piece.toLowerCase(), /[^\p{L}]/gu),
   ),
+  trim: define(TEXT, 'Without the whitespace at each end', (_, text: string) => text.trim()),
   'shell-quote': define(
     TEXT,
     'In single quotes, as one word for a POSIX shell',

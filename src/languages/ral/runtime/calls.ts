@@ -1,5 +1,6 @@
 import type { Span } from '../syntax/source.ts';
 import { Builtin, Call, type Capture, Closure, type Instruction, type Slots, type Steps } from './code.ts';
+import { requireRoomFor, requireRoomForText } from './memory.ts';
 import { Applied, Failure, kindOf, type Value, wrongKind } from './values.ts';
 
 const MOST_DEPTH = 100_000;
@@ -65,8 +66,11 @@ export function activate(
 export function checkArguments({ name, params }: Builtin, args: readonly Value[]): void {
   for (let index = 0; index < params.length; index++) {
     const kind = params[index];
-    if (kind !== undefined && kindOf(args[index] as Value) !== kind)
-      throw wrongKind(`${kind} as argument ${index + 1} of ${name}`, args[index] as Value);
+    const arg = args[index] as Value;
+    if (kind !== undefined && kindOf(arg) !== kind) throw wrongKind(`${kind} as argument ${index + 1} of ${name}`, arg);
+    // It may be copied in one step.
+    if (typeof arg === 'string') requireRoomForText(arg.length);
+    else if (kind === 'List') requireRoomFor((arg as Value[]).length);
   }
 }
 

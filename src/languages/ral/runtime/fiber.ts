@@ -18,11 +18,16 @@ import {
   TAIL_UNIT,
 } from './code.ts';
 import type { Context } from './context.ts';
+import { requireRoom } from './memory.ts';
 import { hasten, preempt, sliceIsOver, wake } from './scheduler.ts';
 import { Applied, Cancelled, Exit, Failure, type Unwind, type Value, wrongKind } from './values.ts';
 
 /** Reading the clock costs as much as a dozen instructions. */
 const CALLS_PER_LOOK = 64;
+/** For fibers that wait so often that they never use up a slice. */
+const LOOKS_PER_GAUGE = 256;
+
+let looks = 0;
 
 export type Completion = { readonly value: Value; readonly unwind?: undefined } | { readonly unwind: Unwind };
 
@@ -84,16 +89,26 @@ export class Fiber {
       } catch (thrown) {
         this.#unwind = this.#blame(thrown);
       }
-      if (this.#countdown <= 0) {
-        this.#countdown = CALLS_PER_LOOK;
-        if (sliceIsOver()) {
-          preempt(this);
-          return;
-        }
+      if (this.#countdown <= 0 && this.#look()) {
+        preempt(this);
+        return;
       }
     }
     this.context.run.fibers.delete(this);
     this.#end(this.#unwind ? { unwind: this.#unwind } : { value: this.#result as Value });
+  }
+
+  /** Looks at the clock, and now and then at the heap. True when the slice is over. */
+  #look(): boolean {
+    this.#countdown = CALLS_PER_LOOK;
+    const isOver = sliceIsOver();
+    if (!this.#top || this.#unwind || !(isOver || ++looks % LOOKS_PER_GAUGE === 0)) return isOver;
+    try {
+      requireRoom();
+    } catch (thrown) {
+      this.#unwind = this.#blame(thrown);
+    }
+    return isOver;
   }
 
   /** False when the fiber now waits. */

@@ -1,4 +1,5 @@
 import type { Steps } from './code.ts';
+import { requireRoomForText } from './memory.ts';
 import { floatText, magnitude } from './numbers.ts';
 import { isDue } from './pace.ts';
 import { Failure, Float, isScalar, kindOf, type RalMap, type Scalar, type Value } from './values.ts';
@@ -23,11 +24,13 @@ export class TextBuilder {
 
   add(piece: string): void {
     if (this.#pieces.push(piece) < 1024) return;
-    this.#done += this.#pieces.join('');
+    this.#done = this.toString();
     this.#pieces = [];
   }
 
   toString(): string {
+    const length = this.#pieces.reduce((total, piece) => total + piece.length, 0);
+    requireRoomForText(length);
     return this.#done + this.#pieces.join('');
   }
 }

@@ -11,12 +11,15 @@ import {
   type Statement,
   type Term,
 } from './ast.ts';
+import { joinedHint } from './joined.ts';
 import { BRACKET, LINK, Scanner } from './scanner.ts';
 import type { Text } from './source.ts';
 import { isConstant, isName, TermParser } from './terms.ts';
 
 const KEYWORDS: ReadonlySet<string> = new Set(['let', 'return', 'if', 'elsif', 'else']);
 const REDIRECT = /2>&1|1>&2|2?>>?(?!&)|<(?!<)/y;
+/** These are special at a token's start, but straight after a term they were meant as text. */
+const STUCK_MARK = /#+(?!['#])|\?(?=[^\s;}])|\.\.\./y;
 const IF_HINT = 'write `if $[…] { … } else { … }`. A command that gives a Bool is a condition as !{command}';
 
 class Parser extends TermParser {
@@ -95,7 +98,7 @@ class Parser extends TermParser {
     if (!scan.takeWord('return')) return this.#command();
     const at = scan.since(start);
     scan.skipSpace();
-    const term = this.seesTerm() ? this.term() : undefined;
+    const term = this.seesTerm() ? this.#apart(this.term()) : undefined;
     return { kind: 'return', at: term ? scan.since(start) : at, term };
   }
 
@@ -132,11 +135,24 @@ class Parser extends TermParser {
       if (operator === '2>&1' || operator === '1>&2') redirects.push({ at: scan.since(start), operator });
       else if (operator || spread || this.seesTerm()) {
         scan.skipSpace();
-        const term = this.term(operator ? 'a file' : 'an argument');
+        const term = this.#apart(this.term(operator ? 'a file' : 'an argument'));
         if (operator) redirects.push({ at: scan.since(start), operator, target: term });
         else args.push({ spread, term });
       } else return { kind: 'command', at: { ...head.at, end }, head, args, redirects };
     }
+  }
+
+  /** Terms never join, so `$d.bak` would be two arguments, of which the first is all of `$d`. */
+  #apart(first: Term): Term {
+    const { scan } = this;
+    const parts: (Term | string)[] = [first];
+    for (let part = this.#stuck(); part; part = this.#stuck()) parts.push(part);
+    if (parts.length > 1) scan.fail('these parts touch, but ral does not join them', joinedHint(parts), first.at.start);
+    return first;
+  }
+
+  #stuck(): Term | string | undefined {
+    return this.seesTerm() ? this.term() : this.scan.match(STUCK_MARK);
   }
 
   #head(): Head {
@@ -145,11 +161,12 @@ class Parser extends TermParser {
     if (scan.take('^')) {
       const name = scan.peekWord() ?? scan.expected("a program's name");
       scan.take(name);
+      this.#apart({ kind: 'word', at: scan.since(start + 1), text: name });
       return { kind: 'program', at: scan.since(start), name, tilde: false };
     }
     if (KEYWORDS.has(scan.peekWord() ?? '')) scan.expected('a command');
     const term = this.term('a command');
-    const { at } = term;
+    const { at } = scan.sees('{') ? term : this.#apart(term);
     if (term.kind !== 'word') return { kind: 'value', at, term };
     const tilde = isHomeRelative(term.text);
     return tilde || term.text.includes('/')

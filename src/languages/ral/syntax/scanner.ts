@@ -3,7 +3,10 @@ import { type Span, StaticError, type Text } from './source.ts';
 export const NAME = /[A-Za-z_][A-Za-z0-9_-]*/y;
 /** `:` ends a word only before whitespace or `]`. The other marks are special only at a token's start. */
 const WORD = /(?![#?&]|\.\.\.|2>|1>&2)(?:[^\s|{}[\]()$^!<>"',;:]+|:(?![\s\]]))+/y;
-const SPACE = /[^\S\n]*(?:#[^\n]*)?/y;
+const BLANKS = /[^\S\n]*/y;
+const REST_OF_LINE = /[^\n]*/y;
+const RAW_OPENER = /#+'/y;
+const FIRST_ON_LINE = /(?<=^[^\S\n]*)/my;
 
 /** Brackets may nest 200 deep. A chain of operators, indexes or pipes counts a fifth as much for each link. */
 const MOST_DEPTH = 1000;
@@ -29,6 +32,8 @@ export class Scanner {
   readonly text: Text;
   position = 0;
   #depth = 0;
+  /** Where each closer of a raw string last occurs, so that many comments cost one search. */
+  readonly #lastClosers = new Map<string, number>();
 
   constructor(text: Text) {
     this.text = text;
@@ -76,8 +81,22 @@ export class Scanner {
     return this.sees(word) && this.peekWord() === word && this.take(word);
   }
 
+  /** The closer of the raw string that starts here. Where none follows, `#'` starts a comment. */
+  rawCloser(): string | undefined {
+    const opener = this.character === '#' && this.peek(RAW_OPENER);
+    if (!opener) return undefined;
+    const closer = `'${opener.slice(0, -1)}`;
+    // A line that is commented out may well start with a quote.
+    if (this.peek(FIRST_ON_LINE) !== undefined)
+      return this.peek(REST_OF_LINE)?.includes(closer, opener.length) ? closer : undefined;
+    const last = this.#lastClosers.get(closer) ?? this.text.content.lastIndexOf(closer);
+    this.#lastClosers.set(closer, last);
+    return last >= this.position + opener.length ? closer : undefined;
+  }
+
   skipSpace(): void {
-    this.match(SPACE);
+    this.match(BLANKS);
+    if (this.character === '#' && !this.rawCloser()) this.match(REST_OF_LINE);
   }
 
   skipLines(): void {

@@ -42,7 +42,8 @@ export abstract class TermParser {
   protected abstract block(): Block;
 
   protected seesTerm(): boolean {
-    return this.scan.peek(TERM_START) !== undefined || this.scan.peekWord() !== undefined;
+    const { scan } = this;
+    return (scan.peek(TERM_START) ?? scan.peekWord() ?? scan.rawCloser()) !== undefined;
   }
 
   protected term(what = 'a value'): Term {
@@ -73,7 +74,7 @@ export abstract class TermParser {
     if (scan.sees('{')) return this.block();
     if (scan.sees('[')) return this.#literal();
     if (scan.sees("'") || scan.sees('"')) return this.#string();
-    const special = this.#substitution();
+    const special = this.#substitution() ?? this.#rawString();
     if (special) return special;
     const text =
       scan.peekWord() ??
@@ -146,6 +147,16 @@ export abstract class TermParser {
         unkeyed.term.at.start,
       );
     return { kind: 'map', at, entries: items };
+  }
+
+  #rawString(): Term | undefined {
+    const { scan } = this;
+    const closer = scan.rawCloser();
+    if (!closer) return undefined;
+    const start = scan.position;
+    const end = scan.text.content.indexOf(closer, start + closer.length);
+    scan.position = end + closer.length;
+    return { kind: 'string', at: scan.since(start), parts: [scan.text.content.slice(start + closer.length, end)] };
   }
 
   #string(): Term {

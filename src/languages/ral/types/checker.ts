@@ -27,12 +27,32 @@ interface Surroundings {
   readonly scheme: OuterSchemes;
   /** No earlier turn has shadowed it. */
   isLibrary(name: string): boolean;
+  /** A program on PATH has this name. */
+  isProgram(name: string): boolean;
+  /** The library function of this name only gives a value, and can write nothing. */
+  isSilent(name: string): boolean;
 }
 
 const ATTEMPT = parseSignature('{a} → Outcome a');
 
+/** For a library function, the arguments whose result nothing uses: always, and when its own is unused. */
+const DISCARDS: ReadonlyMap<string | undefined, readonly [number[], number[]]> = new Map([
+  ['for', [[1], [1]]],
+  ['attempt', [[0], [0]]],
+  ['guard', [[1], [0, 1]]],
+  ['try', [[], [0, 1]]],
+  ['retry', [[], [1]]],
+  ['within', [[], [1]]],
+  ['grant', [[], [1]]],
+]);
+
+const lacksArguments = (type: Type, given: number): boolean =>
+  type.kind === 'Function' && (given === 0 || lacksArguments(type.args[1] as Type, given - 1));
+
 class Checker extends TermChecker {
   readonly valueEdges = new Set<Stage>();
+  /** The blocks, written in place, whose result nothing uses. */
+  readonly #unused = new Set<Term | undefined>();
   readonly #dependencies: Dependencies;
   readonly #surroundings: Surroundings;
 
@@ -51,19 +71,20 @@ class Checker extends TermChecker {
     }
   }
 
-  protected block({ params, body }: Block): Type {
+  protected block(block: Block): Type {
+    const { params, body } = block;
     const types = params.map((param) => {
       const type = this.fresh();
       this.pattern(param, type);
       return type;
     });
-    const result = this.#statements(body, false);
+    const result = this.#statements(body, this.#unused.has(block));
     return types.length === 0
       ? make('Block', result)
       : types.reduceRight((to, from) => make('Function', from, to), result);
   }
 
-  #statements(body: readonly Statement[], topLevel: boolean): Type {
+  #statements(body: readonly Statement[], discarded: boolean): Type {
     let type = UNIT;
     for (const item of grouped(body)) {
       type = UNIT;
@@ -74,7 +95,7 @@ class Checker extends TermChecker {
       this.at = item.at;
       const { pattern } = item;
       if (pattern) this.#generalising(bindingsOf(pattern), () => this.pattern(pattern, this.#statement(item, false)));
-      else type = this.#statement(item, topLevel || item !== body.at(-1));
+      else type = this.#statement(item, discarded || item !== body.at(-1));
     }
     return type;
   }
@@ -113,7 +134,7 @@ class Checker extends TermChecker {
   /** Nothing uses the result of a `discarded` statement, so its alternatives need not agree. */
   #statement({ arms, background }: Statement, discarded: boolean): Type {
     const lenient = discarded && !background;
-    const types = arms.map((arm) => this.#pipeline(arm, lenient && arms.length === 1 && arm.length === 1));
+    const types = arms.map((arm) => this.#pipeline(arm, lenient));
     const [type] = types as [Type];
     for (const [index, arm] of lenient ? [] : arms.entries()) {
       this.expect(
@@ -129,7 +150,7 @@ class Checker extends TermChecker {
   #pipeline(stages: readonly Stage[], lenient: boolean): Type {
     let result: Type | undefined;
     for (const [index, stage] of stages.entries()) {
-      const type = prune(this.#stage(stage, lenient));
+      const type = prune(this.#stage(stage, lenient && index === stages.length - 1));
       if (result && type.kind === 'Function') {
         const [parameter, returned] = type.args as [Type, Type];
         const left = { ...(stages[0] as Stage).at, end: (stages[index - 1] as Stage).at.end };
@@ -141,9 +162,43 @@ class Checker extends TermChecker {
         );
         this.valueEdges.add(stage);
         result = returned;
-      } else result = type;
+      } else {
+        if (result) this.#requireOutput(stages[index - 1] as Stage, result);
+        result = type;
+      }
     }
+    if (lenient) this.#requireComplete(stages.at(-1) as Stage, result as Type);
     return result as Type;
+  }
+
+  #libraryName(stage: Stage): string | undefined {
+    const head = stage.kind === 'command' ? stage.head : undefined;
+    return head?.kind === 'bare' && !head.binding && this.#surroundings.isLibrary(head.name) ? head.name : undefined;
+  }
+
+  #programHint(library: string | undefined): string | undefined {
+    return library && this.#surroundings.isProgram(library)
+      ? `${library} is ral's own. For the program, write ^${library}`
+      : undefined;
+  }
+
+  /** A library function that lacks an argument, and is then dropped, has silently done nothing. */
+  #requireComplete(stage: Stage, type: Type): void {
+    const library = this.#libraryName(stage);
+    const scheme = library && prune(type).kind === 'Function' && this.#surroundings.scheme(library, true);
+    if (!scheme || !lacksArguments(scheme, (stage as Command).args.length + Number(this.valueEdges.has(stage)))) return;
+    const message = `an argument is missing: \`${library}\` has the type ${typePrinter()(scheme)}`;
+    throw new StaticError(stage.at, message, this.#programHint(library));
+  }
+
+  /** For a stage whose bytes are piped on. */
+  #requireOutput(stage: Stage, type: Type): void {
+    this.#requireComplete(stage, type);
+    const library = this.#libraryName(stage);
+    if (!library || !this.#surroundings.isSilent(library)) return;
+    const advice = ['to write the value, add `| to-lines` or `| to-string`', this.#programHint(library)];
+    const message = `\`${library}\` gives a value and writes nothing, so the pipe would be empty`;
+    throw new StaticError(stage.at, message, advice.filter(Boolean).join('. '));
   }
 
   #stage(stage: Stage, lenient: boolean): Type {
@@ -155,9 +210,16 @@ class Checker extends TermChecker {
     }
     const result = stage.otherwise ? this.fresh() : UNIT;
     const branch = (term: Term): void => {
+      const isUsed = stage.otherwise !== undefined && !lenient;
+      if (!isUsed) this.#unused.add(term);
       const type = this.forced(this.term(term), term.at, 'a branch is a block: { … }');
-      if (stage.otherwise)
-        this.expect(result, type, term.at, 'with an else, all branches must agree. echo and programs give String');
+      if (isUsed || term === stage.otherwise)
+        this.expect(
+          result,
+          type,
+          term.at,
+          'all branches must agree when their result is used. echo and programs give String',
+        );
     };
     for (const arm of stage.arms) {
       this.check(
@@ -171,7 +233,8 @@ class Checker extends TermChecker {
     return result;
   }
 
-  #command({ head, args }: Command, lenient: boolean): Type {
+  #command(command: Command, lenient: boolean): Type {
+    const { head, args } = command;
     const callee =
       head.kind === 'value' ? this.term(head.term) : head.kind === 'bare' ? this.lookUp(head, true) : undefined;
     if (!callee) {
@@ -182,14 +245,15 @@ class Checker extends TermChecker {
     if (spread) throw new StaticError(spread.term.at, 'only echo and programs take ...spread arguments');
     if (head.kind !== 'bare') return this.#apply(callee, head.at, args);
 
-    const library = !head.binding && this.#surroundings.isLibrary(head.name) ? head.name : undefined;
+    const library = this.#libraryName(command);
+    for (const index of DISCARDS.get(library)?.[Number(lenient)] ?? []) this.#unused.add(args[index]?.term);
     if (library === 'try' && lenient && args.length === 2) {
       const [body, handler] = args.map(({ term }) => term) as [Term, Term];
       const outcome = this.#apply(this.instance(ATTEMPT), head.at, [{ term: body }]);
       this.check(handler, make('Function', outcome, this.fresh()));
       return this.fresh();
     }
-    if (args.length > 0) return this.#apply(callee, head.at, args);
+    if (args.length > 0) return this.#apply(callee, head.at, args, library);
     if (library === 'exit' || library === 'cd') return library === 'cd' ? UNIT : this.fresh();
     if (prune(callee).kind === 'Function') return callee;
     return this.forced(
@@ -199,7 +263,7 @@ class Checker extends TermChecker {
     );
   }
 
-  #apply(callee: Type, at: Span, args: readonly { term: Term }[]): Type {
+  #apply(callee: Type, at: Span, args: readonly { term: Term }[], library?: string): Type {
     let type = callee;
     for (const [index, { term }] of args.entries()) {
       const known = prune(type);
@@ -218,7 +282,7 @@ class Checker extends TermChecker {
         Type,
       ];
       if (known.kind === 'variable') this.expect(make('Function', parameter, result), known, at);
-      this.check(term, parameter);
+      this.check(term, parameter, () => this.#programHint(library) ?? this.wordHint(term));
       type = result;
     }
     return type;

@@ -26,6 +26,9 @@ import { unify } from './unify.ts';
 /** The scheme of a name that the source does not bind itself. `$env` is no head, so that `env` is the program. */
 export type OuterSchemes = (name: string, asHead: boolean) => Type | undefined;
 
+/** A function is called only if the check fails. */
+type Hint = string | (() => string | undefined);
+
 const BASE_STEPS = 500_000;
 const STEPS_PER_CHARACTER = 50;
 
@@ -55,9 +58,10 @@ export abstract class TermChecker {
     return variable(this.level);
   }
 
-  protected expect(expected: Type, found: Type, at: Span, hint?: string): void {
+  protected expect(expected: Type, found: Type, at: Span, advice?: Hint): void {
     const clash = unify(expected, found, this.#spend);
     if (!clash) return;
+    const hint = typeof advice === 'function' ? advice() : advice;
     const show = typePrinter();
     const both = `expected ${show(expected)}, but found ${show(found)}`;
     if (clash.kind === 'different') throw new StaticError(at, both, hint);
@@ -85,8 +89,15 @@ export abstract class TermChecker {
     return result;
   }
 
-  protected check(term: Term, expected: Type, hint?: string): void {
-    this.expect(expected, this.term(term), term.at, hint ?? wordHint(term));
+  protected check(term: Term, expected: Type, hint: Hint = () => this.wordHint(term)): void {
+    this.expect(expected, this.term(term), term.at, hint);
+  }
+
+  protected wordHint(term: Term): string | undefined {
+    if (term.kind === 'number') return `quote it to make it text: '${term.text}'`;
+    if (term.kind !== 'word') return undefined;
+    const isBound = this.#outer(term.text, false) || [...this.schemes.keys()].some(({ name }) => name === term.text);
+    return isBound ? `a bare word is text. For a variable or a function, write $${term.text}` : 'a bare word is text';
   }
 
   protected pattern(pattern: Pattern, type: Type): void {
@@ -202,13 +213,10 @@ export abstract class TermChecker {
         record([[label, field]], this.fresh()),
         type,
         key.at,
-        wordHint(target) && 'an index must not touch a word. Quote it, or leave a space',
+        target.kind === 'word' || target.kind === 'number'
+          ? 'an index must not touch a word. Quote it, or leave a space'
+          : undefined,
       );
     return field;
   }
-}
-
-function wordHint(term: Term): string | undefined {
-  if (term.kind === 'number') return `quote it to make it text: '${term.text}'`;
-  return term.kind === 'word' ? `a bare word is text. For a variable or a function, write $${term.text}` : undefined;
 }
