@@ -2,9 +2,11 @@ import {
   closeSync,
   existsSync,
   lstatSync,
+  mkdirSync,
   mkdtempSync,
   openSync,
   readFileSync,
+  rmdirSync,
   rmSync,
   unlinkSync,
   writeSync,
@@ -104,6 +106,20 @@ export class Scratch {
   remove(path: string): void {
     try {
       unlinkSync(path);
+    } catch {}
+  }
+
+  makeFolder(path: string): void {
+    try {
+      mkdirSync(path, 0o700);
+    } catch (error) {
+      throw failure(`cannot make a temporary folder in ${dirname(this.prefix)}`, error);
+    }
+  }
+
+  removeFolder(path: string): void {
+    try {
+      rmdirSync(path);
     } catch {}
   }
 

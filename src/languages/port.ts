@@ -7,9 +7,10 @@ import type { Setting } from '../effects/enclosures/enclosure.ts';
 import type { Files } from '../effects/files.ts';
 import type { Grant } from '../effects/grants/grant.ts';
 import type { Allowance } from '../effects/grants/sandbox.ts';
+import type { Followed } from '../effects/processes/followed.ts';
 import type { RegexResult, runRegex } from '../effects/regex.ts';
 
-export type { Channel, Files, Grant, RegexResult, Wait };
+export type { Channel, Files, Followed, Grant, RegexResult, Wait };
 
 export interface Diagnostic {
   /** An error made the turn static, or ended it. A warning is about something beside it, such as a callback. */
@@ -31,6 +32,17 @@ export interface Source {
   /** The file that these bytes are in, if they are to run as that file. */
   readonly path: string | undefined;
   readonly args: readonly string[];
+  /** That of the shell's last turn. */
+  readonly lastStatus?: number;
+  readonly interactive?: Interactive | undefined;
+}
+
+/** For a source that a person typed. In bash, `set` options then last, and `fg`, `bg` and `%1` work. */
+export interface Interactive {
+  /** What `history` lists, oldest first. */
+  readonly history?: readonly string[];
+  /** A file to read in place of the source, as an interactive bash reads ~/.bashrc. */
+  readonly startup?: string;
 }
 
 /** For a host that talks to a person. */
@@ -56,6 +68,8 @@ export interface Evaluation {
   readonly diagnostic?: Diagnostic | undefined;
   /** Makes the state that it left the shell's. Called for a turn, and never for a worker. */
   install?(): Diagnostic | undefined;
+  /** How what it left running ended, where that is known. */
+  leftoverStatus?(): number | null;
 }
 
 export type Compiled =
@@ -85,6 +99,10 @@ export interface Prepared {
 
 /** The order wait, drain, collect is a typestate: each method exists only on the result of the last. */
 export interface RunningChild {
+  /** As its own processes know it. */
+  readonly pid: number | undefined;
+  /** For one of its descendants, by the pid that they know. Undefined when that has already gone. */
+  follow(pid: number): Followed | undefined;
   connectStdin(): void;
   wait(): Promise<WaitedChild>;
 }
@@ -115,6 +133,15 @@ export interface WorkerPort {
   cancel(): void;
 }
 
+/** The worker that a turn's processes passed to. */
+export interface Heir {
+  readonly name: string;
+  state(): 'running' | 'stopped' | 'finished' | 'disowned';
+  /** In the foreground, it resolves when the worker ends or stops again. */
+  resume(foreground: boolean): Promise<unknown>;
+  disown(): Promise<void>;
+}
+
 /** How one evaluation starts processes. */
 export interface ProcessPort {
   /** What a process that is prepared now would be connected to, and allowed. */
@@ -140,6 +167,8 @@ export interface TaskPort {
   onCancel(listener: () => void): void;
   /** Runs once the task and all that it left running are over. */
   onEnd(listener: () => void): void;
+  /** Runs if its turn leaves a worker. It gives the numbers of the jobs that the worker stands for. */
+  onHandOver(listener: (heir: Heir) => readonly number[]): void;
   readonly processes: ProcessPort;
   readonly grant: Grant;
   /** Runs when the time for cleanups is over. */
@@ -159,6 +188,9 @@ export interface ScratchFiles {
   /** Makes a file now, so that using it later costs one system call. */
   create(path: string): ScratchFile;
   remove(path: string): void;
+  makeFolder(path: string): void;
+  /** Only an empty one. */
+  removeFolder(path: string): void;
 }
 
 export interface ScratchFile {
@@ -178,6 +210,8 @@ export interface SystemPort {
   readonly marksVariable: string;
   findProgram(name: string, searchPath: string | undefined): string | undefined;
   nearestDirectory(path: string): string;
+  /** The stderr, in English, of a program that only checks its input and starts nothing. */
+  complaintsOf(path: string, args: readonly string[], input: Buffer): Promise<string>;
   /** Undefined when there is none. Throws if the grant denies it. `basePath` is the shell's own PATH. */
   resolveProgram(
     argv: readonly [string, ...string[]],
@@ -202,6 +236,8 @@ export interface Vocabulary {
   readonly commands: string[];
   readonly variables: string[];
   readonly searchPath: string;
+  /** Of a bash variable that holds plain text. */
+  textOf(name: string): string | undefined;
 }
 
 /** A language's state in one shell. */
@@ -209,6 +245,8 @@ export interface Interpreter {
   readonly cwd: string;
   /** Runs nothing of the source. A rejection becomes the turn's error. */
   compile(source: Source, task: TaskPort): Promise<Compiled>;
+  /** False when the source plainly has more lines to come. */
+  isComplete(source: Source): Promise<boolean>;
   vocabulary(): Vocabulary;
   fork(): Interpreter;
   close(): Promise<void>;

@@ -19,6 +19,8 @@ export class Core {
   readonly workforce: Workforce;
   readonly root = new Token();
   readonly closed: Promise<void>;
+  /** That of its last turn, which the next one starts with as `$?`. */
+  lastStatus = 0;
   readonly #ownExchanges = new WeakSet<Exchange>();
   /** The exchanges that this fork hangs under. */
   readonly #above: readonly Exchange[];
@@ -51,13 +53,15 @@ export class Core {
   fork(scope: Exchange | undefined, capabilities: Capabilities | undefined): Core {
     this.engine.admit('session');
     const above = scope ? [...this.#above, scope] : this.#above;
-    return new Core(
+    const fork = new Core(
       this.engine,
       this.interpreter.fork(),
       this.grant.narrow(capabilities, this.interpreter.cwd),
       this.placeUnder(scope),
       above,
     );
+    fork.lastStatus = this.lastStatus;
+    return fork;
   }
 
   /** A cancelled scope may have left the state, so what is born under it brings the cause along. */

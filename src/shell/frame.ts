@@ -1,6 +1,6 @@
 import type { Capabilities } from '../effects/grants/grant.ts';
 import type { Stream } from '../effects/output/pump.ts';
-import type { Source } from '../languages/port.ts';
+import type { Interactive, Source } from '../languages/port.ts';
 import type { Exchange } from './exchange.ts';
 import {
   abortSignal,
@@ -84,6 +84,7 @@ export interface Frame extends ScopeOptions {
   readonly checkOnly?: boolean;
   /** The death-clock of every worker born in the turn. */
   readonly workerLifetimeMs?: number;
+  readonly interactive?: Interactive;
   readonly script?: {
     /** The file that the source was read from, which then runs under its own name. */
     readonly path?: string;
@@ -95,7 +96,7 @@ export interface Frame extends ScopeOptions {
 
 const CAPTURE_KEYS = ['stdin', 'mergeStderr', 'onOutput', 'onSurface', 'yieldAfterMs'];
 const SCOPE_KEYS = ['scope', 'signal', 'timeoutMs', 'capabilities'];
-const FRAME_KEYS = ['io', 'hooks', 'onWatch', 'checkOnly', 'workerLifetimeMs', 'script', ...SCOPE_KEYS];
+const FRAME_KEYS = ['io', 'hooks', 'onWatch', 'checkOnly', 'workerLifetimeMs', 'script', 'interactive', ...SCOPE_KEYS];
 const HOOK_NAMES = ['preExec', 'chpwd', 'postExec'] as const;
 
 export function captureFrame(options: RunOptions): Frame {
@@ -122,6 +123,8 @@ export function checkFrame(frame: Frame): void {
   for (const name of HOOK_NAMES) optional(`hooks.${name}`, hooks?.[name], 'function');
   for (const fd of frame.script?.descriptors ?? [])
     if (!Number.isInteger(fd) || fd < 3) refuse('each of script.descriptors', 'a whole number above 2', fd);
+  if (frame.interactive !== undefined) knownKeys('interactive', frame.interactive, ['history', 'startup']);
+  optional('interactive.startup', frame.interactive?.startup, 'string');
   optional('onWatch', frame.onWatch, 'function');
   optional('checkOnly', frame.checkOnly, 'boolean');
   capabilities(frame.capabilities);

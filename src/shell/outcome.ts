@@ -66,6 +66,12 @@ export function stoppedBy(signal: string): Evaluation {
   return { result: { type: 'stopped', signal, status: 128 + constants.signals[signal as NodeJS.Signals] }, signal };
 }
 
+/** For the worker that has what an evaluation left running. */
+export function leftoversOf(evaluation: Evaluation | undefined): Evaluation | undefined {
+  const status = evaluation?.leftoverStatus?.() ?? null;
+  return status === null ? undefined : { result: { type: 'exit', status }, signal: null };
+}
+
 /** A cancel outranks whatever the process returned. */
 export function resultOf(cause: Cause | null, evaluation: Evaluation | undefined): TurnResult | undefined {
   return cause ? { type: 'error', status: CANCELLED_STATUS, message: CAUSE_MESSAGES[cause] } : evaluation?.result;

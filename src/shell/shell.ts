@@ -61,7 +61,7 @@ export class Shell {
     knownKeys('spawn', options, ['name', 'lifetimeMs', 'capabilities']);
     optional('name', options.name, 'string');
     const lifetimeMs = duration('lifetimeMs', options.lifetimeMs);
-    const checked = sourceOf(source);
+    const checked = { ...sourceOf(source), lastStatus: this.#core.lastStatus };
     const { interpreter, grant } = this.#core;
     const narrowed = grant.narrow(capabilities(options.capabilities), interpreter.cwd);
     return this.#core.workforce.spawn(options.name ?? labelOf(checked), lifetimeMs, {
@@ -81,6 +81,11 @@ export class Shell {
   /** A running worker, or one of the last 16 to finish. */
   worker(id: string): Worker | undefined {
     return this.#core.workforce.find(id);
+  }
+
+  /** False when a source plainly has more lines to come, such as an `if` with no end. It is no turn, and runs nothing. */
+  async isComplete(source: string): Promise<boolean> {
+    return this.#core.interpreter.isComplete(sourceOf(source));
   }
 
   /** The names that the next turn can use, for completion. */

@@ -1,5 +1,6 @@
 import { MemoryChannel } from '../effects/channels.ts';
 import type { Supervisor } from '../effects/children/supervisor.ts';
+import { withExeca } from '../effects/execa.ts';
 import { Files } from '../effects/files.ts';
 import { Grant } from '../effects/grants/grant.ts';
 import { BoundedBuffer } from '../effects/output/bounded-buffer.ts';
@@ -29,6 +30,9 @@ export function systemPort(supervisor: Supervisor): SystemPort {
     marksVariable: MARKS_VARIABLE,
     findProgram,
     nearestDirectory,
+    complaintsOf: async (path, args, input) =>
+      (await withExeca((execa) => execa(path, args, { input, env: { LC_ALL: 'C' }, extendEnv: false, reject: false })))
+        .stderr,
     resolveProgram,
     ambientGrant: Grant.ambient,
     files: (grant, cwd) => new Files(grant, cwd),

@@ -1,5 +1,12 @@
 import { Grant } from '../effects/grants/grant.ts';
-import { type Compiled, type Diagnostic, type Evaluation, type TaskPort, TurnError } from '../languages/port.ts';
+import {
+  type Compiled,
+  type Diagnostic,
+  type Evaluation,
+  type Heir,
+  type TaskPort,
+  TurnError,
+} from '../languages/port.ts';
 import type { Seat, TaskCommand } from '../machines/commands.ts';
 import { heirOf, type Id } from '../machines/ids.ts';
 import type { Engine } from './engine.ts';
@@ -30,6 +37,7 @@ export class Task implements TaskPort {
   readonly #plan: TaskPlan;
   readonly #listeners: Record<'halt' | 'pierce' | 'end', (() => void)[]> = { halt: [], pierce: [], end: [] };
   #seat: Seat = { foreground: false, terminal: false };
+  #onHandOver: ((heir: Heir) => readonly number[]) | undefined;
   #halted = false;
   #grant = Grant.ambient;
   #compiled: Compiled | undefined;
@@ -104,6 +112,15 @@ export class Task implements TaskPort {
 
   onCancel(listener: () => void): void {
     this.#listeners.halt.push(listener);
+  }
+
+  onHandOver(listener: (heir: Heir) => readonly number[]): void {
+    this.#onHandOver = listener;
+  }
+
+  /** Gives the numbers of the jobs that the heir stands for. */
+  handOver(heir: Heir): readonly number[] {
+    return this.#onHandOver?.(heir) ?? [];
   }
 
   onPierce(listener: () => void): void {

@@ -74,6 +74,8 @@ class TurnPerformer implements Performer {
   readonly #token = new Token();
   readonly #buffers: Record<Stream, BoundedBuffer>;
   readonly #label: string;
+  /** A hook's nested turn does not, as a prompt command does not change `$?`. */
+  readonly #setsStatus: boolean;
   /** The workers that its source has spawned, and that are still running. */
   readonly #spawned = new Set<Worker>();
   #startCwd = '';
@@ -96,7 +98,8 @@ class TurnPerformer implements Performer {
     this.#source = source;
     this.#frame = frame;
     this.#settle = settle;
-    this.#label = labelOf(source);
+    this.#label = labelOf({ ...source, path: frame.interactive?.startup ?? source.path });
+    this.#setsStatus = !ceiling && !frame.checkOnly;
     this.#buffers = { stdout: new BoundedBuffer(maxOutputBytes), stderr: new BoundedBuffer(maxOutputBytes) };
 
     const inherits = frame.io.regime === 'inherit';
@@ -107,7 +110,10 @@ class TurnPerformer implements Performer {
     this.#task = new Task(engine, this.#id, {
       compile: async (task) => {
         this.#startCwd = core.interpreter.cwd;
-        const compiled = await core.interpreter.compile(source, task);
+        const compiled = await core.interpreter.compile(
+          { ...source, lastStatus: core.lastStatus, interactive: frame.interactive },
+          task,
+        );
         return frame.checkOnly ? withoutRunning(compiled) : compiled;
       },
       grant: () => (ceiling ?? core.grant).narrow(frame.capabilities, core.interpreter.cwd),
@@ -210,6 +216,7 @@ class TurnPerformer implements Performer {
       cwd: this.#core.interpreter.cwd,
       workers: [...(this.#heir ? [this.#heir] : []), ...this.#spawned].map((worker) => worker.info()),
     };
+    if (kind !== 'skipped' && this.#setsStatus) this.#core.lastStatus = turn.status ?? 0;
     if (kind !== 'runtime' || !result) return turn as TurnOutcome;
     const singleCommand = task.compiled?.kind === 'program' && task.compiled.singleCommand;
     return { ...turn, result, evalStatus: statusOf(result), singleCommand } as TurnOutcome;

@@ -5,11 +5,11 @@ import type { Id } from '../machines/ids.ts';
 import type { Engine } from './engine.ts';
 import { matcher, type Until } from './matcher.ts';
 import { abortSignal, bytesOrText, duration, integerUpTo, knownKeys, refuse } from './options.ts';
-import { type Ending, endingOf, rejectionsOf, type WorkerInfo } from './outcome.ts';
+import { type Ending, endingOf, leftoversOf, rejectionsOf, type WorkerInfo } from './outcome.ts';
 import type { Task } from './task.ts';
 import { onAbort } from './token.ts';
 
-/** A worker as it is now. `status` is null while it runs, and for leftovers, whose statuses nobody sees. */
+/** A worker as it is now. `status` is null while it runs, and for leftovers whose statuses the system did not give. */
 export interface WorkerStatus extends WorkerInfo, Ending {
   readonly state: 'running' | 'stopped' | 'finished' | 'disowned';
   readonly done: boolean;
@@ -43,6 +43,8 @@ const NO_VERDICT = { cause: null, unstoppable: [] };
 export class Worker {
   readonly id: Id;
   readonly name: string;
+  /** The numbers that bash's `jobs` gives its jobs, for a worker that a turn left. */
+  readonly jobs: readonly number[];
   readonly #engine: Engine;
   readonly #task: Task;
   readonly #output: BoundedBuffer;
@@ -65,6 +67,12 @@ export class Worker {
       for (const watcher of this.#watchers) watcher(bytes);
     };
     engine.performers.set(id, { perform: (command) => this.#perform(command) });
+    this.jobs = task.handOver({
+      name,
+      state: () => this.poll().state,
+      resume: (foreground) => this.resume({ foreground }),
+      disown: () => this.disown(),
+    });
   }
 
   /** @internal */
@@ -180,7 +188,7 @@ export class Worker {
     const task = this.#task;
     const ending =
       kind === 'leftovers'
-        ? endingOf(kind, verdict, undefined, [])
+        ? endingOf(kind, verdict, leftoversOf(task.evaluation), [])
         : endingOf(kind, verdict, task.evaluation, [...rejectionsOf(kind, task.compiled), ...task.warnings]);
     task.processes.pump.end();
     task.end({ tidy: !verdict.disowned });

@@ -4,7 +4,11 @@ import { constants } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { evalTurn } from '../../src/index.ts';
 import { isLinux, open, tempDir } from '../support/shells.js';
+import { bashVersion } from '../support/tools.js';
 import scripts from './scripts.js';
+
+/** They are errors there. */
+const NOT_IN_BASH_3 = ['extglob switched on half-way', 'xtrace to another descriptor'];
 
 async function compare(source, { backend, env: extra, args = [] }) {
   const cwd = tempDir();
@@ -21,7 +25,10 @@ async function compare(source, { backend, env: extra, args = [] }) {
 }
 
 describe.each(isLinux ? ['native', 'portable'] : ['portable'])('a turn equals `bash FILE` on %s', (backend) => {
-  test.each(Object.entries(scripts))('%s', (_, source) => compare(source, { backend }));
+  test.each(Object.entries(scripts).filter(([name]) => bashVersion >= 4 || !NOT_IN_BASH_3.includes(name)))(
+    '%s',
+    (_, source) => compare(source, { backend }),
+  );
 
   test('arguments', () => compare('printf "<%s>" "$@"', { backend, args: ['a b', '', '-x', '$HOME'] }));
 
@@ -34,7 +41,10 @@ describe.each(isLinux ? ['native', 'portable'] : ['portable'])('a turn equals `b
     { OLDPWD: '/usr' },
     { 'odd.name': 'kept', 'BASH_FUNC_read%%': '() { echo mine; }' },
   ])('with %j in the environment', (env) =>
-    compare('echo $- $SHELLOPTS $OLDPWD; shopt -s; read; /usr/bin/printenv odd.name POSIXLY_CORRECT', { backend, env }),
+    compare('echo $- $SHELLOPTS ${OLDPWD-}; shopt -s; read; /usr/bin/printenv odd.name POSIXLY_CORRECT', {
+      backend,
+      env,
+    }),
   );
 
   test("the user's own BASH_ENV is read", async () => {

@@ -2,13 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { parseReport } from '../../src/languages/bash/report.ts';
 import { open, started } from '../support/shells.js';
+import { bashVersion } from '../support/tools.js';
 
 vi.mock('../../src/languages/bash/report.ts', { spy: true });
 
 // Reports from two processes interleave only now and then, so this counts the writers.
 test.each([
   ['', 1],
-  ['trap : EXIT;', 2],
+  // Telling a fork from the shell before the script's own trap takes BASHPID.
+  ...(bashVersion >= 4 ? [['trap : EXIT;', 2]] : []),
 ])('after %j, a cancel amid forks lets only the shell itself save its state', async (trap, most) => {
   const shell = open();
   await shell.run('kept=yes');

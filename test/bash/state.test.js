@@ -1,10 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { onEachBackend, started, tempDir } from '../support/shells.js';
+import { bashVersion } from '../support/tools.js';
 
 const ENV = { PATH: process.env.PATH, GIVEN: 'a "b" $c\nd', 'BASH_FUNC_given%%': '() { echo given; }' };
 
-/** What one turn does, what the next runs, and what that prints. */
+/** What one turn does, what the next runs, what that prints, and the first bash that can do it. */
 const CARRIED = {
   'plain and exported variables': ['a=1; export b=2', 'echo $a; printenv a b', '1\n2\n'],
   'awkward values': [
@@ -16,6 +17,7 @@ const CARRIED = {
     'a=(1 "2 3" [7]=x); declare -A m=(["k ]"]=v); declare -i n=1; declare -n r=n; readonly c=1',
     'n+=1; echo "${!a[*]} ${a[1]} ${m["k ]"]} $r"; (c=2) 2>/dev/null || echo fixed',
     '0 1 7 2 3 v 2\nfixed\n',
+    4.3,
   ],
   'the given environment, untouched': [':', 'printenv GIVEN; given', 'a "b" $c\nd\ngiven\n'],
   'an unset of what was given': [
@@ -39,6 +41,22 @@ const CARRIED = {
     'echo $x $y $PWD',
     '1 2 /\n',
   ],
+  'a here-document that looks like more functions': [
+    "a() { cat <<'E'\n}\nb () \n{ :; }\necho ran\nE\n}; b() { echo b; }",
+    'a; b',
+    '}\nb () \n{ :; }\necho ran\nb\n',
+  ],
+  'variables that our prelude uses': [
+    'FUNCNEST=1; readonly OLDPWD=/ IFS=, LC_ALL=C',
+    'echo once $FUNCNEST $OLDPWD "$IFS" $LC_ALL',
+    'once 1 / , C\n',
+  ],
+  'messages that name no file of ours': [
+    'f() { nope; }',
+    '{ nope; f; } 2>&1 | cut -d: -f1,3',
+    'bash: nope\nbash: nope\n',
+  ],
+  'no function of ours': [':', "echo 'see source' and trap; declare -F given trap", 'see source and trap\ngiven\n'],
   'a function that sets a trap': ["f() { trap 'echo bye' EXIT; }", 'f; trap', "trap -- 'echo bye' EXIT\nbye\n"],
   aliases: [`alias hi='echo "it'\\''s"' ls='echo no'`, 'hi; ls', "it's\nno\n"],
   'shopt options': [
@@ -63,6 +81,7 @@ const CARRIED = {
     'a=global; g() { local a=g b IFS=, PATH=/none; local -r c=1; local -n n=a; d=set; exit; }; f() { local a=f b=f; T=1 g; }; f',
     'echo $a ${b-no} ${c-no} ${n-no} ${T-no} $d ${#IFS}; declare -p a; ls -d /',
     'global no no no no set 3\ndeclare -- a="global"\n/\n',
+    4.3,
   ],
   'the earlier state, after SIGKILL': ['a=1; kill -KILL $$', 'echo ${a-earlier}', 'earlier\n'],
   'the earlier state, after exec': ['a=1; exec true', 'echo ${a-earlier}', 'earlier\n'],
@@ -74,7 +93,7 @@ const CARRIED = {
 };
 
 onEachBackend((open, { table }) => {
-  test.runIf(table === 'proc').each(Object.entries(CARRIED))(
+  test.runIf(table === 'proc').each(Object.entries(CARRIED).filter(([, [, , , since = 0]]) => bashVersion >= since))(
     'the next turn gets %s',
     async (_, [first, next, printed]) => {
       const shell = open({ env: ENV });
@@ -93,7 +112,17 @@ onEachBackend((open, { table }) => {
     });
     scope.cancel(cause);
     expect(await turn).toMatchObject({ cause, cwd: '/usr' });
-    expect((await shell.run('echo $a ${b-no}')).stdout).toBe('1 no\n');
+    expect((await shell.run('echo $a ${b-no}')).stdout).toBe(bashVersion >= 4.2 ? '1 no\n' : '1 1\n');
+  });
+
+  test('$? is the status of the turn before, in forks and workers too', async () => {
+    const shell = open();
+    await shell.run('exit 3');
+    const [fork, worker] = [shell.fork(), shell.spawn('exit')];
+    expect([(await fork.run('echo $?')).stdout, (await worker.wait()).status]).toEqual(['3\n', 3]);
+    expect(await shell.run('# exit with $?')).toMatchObject({ status: 0 });
+    await shell.run('sleep 30', { timeoutMs: 20 });
+    expect((await shell.run('echo $? $LINENO; echo $?')).stdout).toBe('130 1\n0\n');
   });
 
   test('every turn of a rush sees the state of the last', async () => {

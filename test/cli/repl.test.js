@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { CLI, cli } from '../support/hosts.js';
 import { expectCleanJournal } from '../support/journals.js';
 import { isAlive, isLinux, pidsIn, SLEEPER, tempDir } from '../support/shells.js';
@@ -10,7 +10,7 @@ const DEAF = `sh -c 'trap "" INT QUIT TERM; echo pid $$ ready; exec sleep 30'`;
 const READY = /pid \d+ ready/;
 
 /** A REPL in a real terminal, started from a shell that reports its exit status. */
-async function repl(language, { flags = '', env, config, home = tempDir() } = {}) {
+async function repl(language, { flags = '', env, config, home = tempDir(), greeting = '' } = {}) {
   if (config) {
     mkdirSync(`${home}/.config/turnscope`, { recursive: true });
     writeFileSync(`${home}/.config/turnscope/config.mjs`, config);
@@ -19,7 +19,7 @@ async function repl(language, { flags = '', env, config, home = tempDir() } = {}
   const mark = language === 'ral' ? 'ral>' : '\\$';
   const atPrompt = (before = '') => screen.until(new RegExp(`${before}[^\\n]* ${mark}$`));
   screen.type(`cd; clear; "${process.execPath}" "${CLI}" --lang ${language} ${flags}; echo "left with $?"`);
-  await screen.until(new RegExp(`^~ ${mark}$`));
+  await screen.until(new RegExp(`^${greeting}~ ${mark}$`));
   return {
     ...screen,
     home,
@@ -185,14 +185,14 @@ describe.runIf(hasTmux && isLinux).each(['bash', 'ral'])('the REPL in %s', (lang
     screen.press('C-z');
     await screen.atPrompt('\\[w\\d+\\] stopped [^]*\\[148\\] \\(1 worker\\)');
     // In the background it reads from the terminal, and is stopped again.
-    await screen.enter('bg', 'running');
-    await expect.poll(() => screen.enter('jobs').then(screen.screen)).toMatch(/stopped/);
+    await screen.enter('bg', isRal ? 'running' : '\\[1\\]\\+ sh .* &');
+    await expect.poll(() => screen.enter('jobs').then(screen.screen)).toMatch(/stopped/i);
     screen.type('fg');
     await screen.until(/fg\nsh -c .*$/);
     screen.type('this');
     await screen.until(/got this$/);
     screen.press('C-z');
-    await screen.atPrompt('got this[^]*stopped [^]*');
+    await screen.atPrompt('got this[^]*[sS]topped [^]*');
     await screen.enter('disown', 'disowned');
     screen.press('C-d');
     await screen.until('left with 0');
@@ -278,6 +278,96 @@ describe.runIf(hasTmux && isLinux).each(['bash', 'ral'])('the REPL in %s', (lang
     const coloured = async (NO_COLOR) =>
       (await repl(language, { env: { NO_COLOR } })).tmux('capture-pane', '-pe').includes('\x1b[3');
     expect([await coloured(''), await coloured('1')]).toEqual([true, false]);
+  });
+});
+
+describe.runIf(hasTmux && isLinux)('bash as a daily shell', () => {
+  const RC = `case $- in *i*) ;; *) return ;; esac; [ -z "$PS1" ] && return
+    alias hi='echo hello'; declare -A seen=([a]=b); HISTFILE=~/.bash_history HISTFILESIZE=5000; set -o noclobber; echo from-rc >&2`;
+
+  test('~/.bashrc is read as by an interactive bash, unless --norc is given', async () => {
+    const home = tempDir();
+    const history = 'old\n'.repeat(2000);
+    writeFileSync(`${home}/.bashrc`, RC);
+    writeFileSync(`${home}/.bash_history`, history);
+    const screen = await repl('bash', { home, greeting: 'from-rc\n' });
+    await screen.enter('hi ${seen[a]} $-', '\nhello b hBC\n?');
+    expect(readFileSync(`${home}/.bash_history`, 'utf8')).toBe(history);
+    await (await repl('bash', { home, flags: '--norc' })).enter('hi', '\nbash: line 1: hi: command not found');
+  });
+
+  test('set options and $? last, and each input is one turn', async () => {
+    const screen = await repl('bash', { flags: '--norc --journal journal' });
+    await screen.enter('set -uo pipefail');
+    await screen.enter('false | true');
+    await screen.enter('echo $?; echo $nothing', '\n1\n.*unbound variable');
+    await screen.enter('set -x');
+    await screen.enter('echo a');
+    expect(screen.screen()).toMatch(/echo a\n\+ echo a\na\n~ \$$/);
+    expect(readFileSync(`${screen.home}/journal`, 'utf8').match(/turn\.submitted/g)).toHaveLength(5);
+  });
+
+  test('job commands work anywhere in a line', async () => {
+    const screen = await repl('bash');
+    screen.type(`sh -c 'echo pid $$ ready; read x; exit $x'`);
+    await screen.until(/\npid \d+ ready$/);
+    screen.press('C-z');
+    await screen.atPrompt('stopped .*\\(%1\\)\n');
+    await screen.enter('sleep 31 &', '\\(%2\\)');
+    await screen.enter('sleep 32 &', '\\(%3\\)');
+    await screen.enter('true && jobs -l | cat', '\\[1\\]\\+ \\d+ Stopped +sh .*\n\\[2\\]  \\d+ Running +sleep 31 &');
+    await screen.enter('kill %2; wait %2; echo "got $?"', 'got 143');
+    screen.type('echo a; %1; read -p "$? then " y; echo "said $y"');
+    await screen.until(/\na\nsh -c .*$/);
+    screen.type('7');
+    await screen.until(/7 then$/);
+    screen.type('more');
+    await screen.atPrompt('said more\n[^]*');
+    screen.type('%%');
+    await screen.until(/%%\nsleep 32$/);
+    await vi.waitFor(async () => {
+      screen.press('C-c');
+      await screen.atPrompt('failed \\(143\\) sleep 32[^]*');
+    });
+  });
+
+  test('kill ends a job that is stopped', async () => {
+    const screen = await repl('bash');
+    screen.type(SLEEPER);
+    await screen.until(/\npid \d+ ready$/);
+    const [pid] = screen.pids();
+    screen.press('C-z');
+    await screen.atPrompt('stopped[^]*');
+    await screen.enter('kill %1');
+    await expect.poll(() => isAlive(pid)).toBe(false);
+  });
+
+  test('history and ! recall earlier lines', async () => {
+    const screen = await repl('bash');
+    await screen.enter('echo one "t wo"');
+    await screen.enter(`printf '<%s>!!' !$`, '\n<t wo>!!');
+    await screen.enter('!ec three', '\none t wo three');
+    await screen.enter('!! four; a=(x); echo ${!a[@]} "hi!"', '\none t wo three four\n0 hi!');
+    await screen.enter('!nothing', 'no such entry');
+    await screen.enter('history | head -1', '1  echo one "t wo"');
+  });
+
+  test('Tab completes inside quotes and after a variable', async () => {
+    const screen = await repl('bash');
+    mkdirSync(`${screen.home}/my dir`);
+    writeFileSync(`${screen.home}/my dir/a$b.txt`, 'inside\n');
+    await screen.enter('cd /');
+    await screen.enter(`echo "it's"; cat "$HOME/my \t\t`, '\ninside');
+    await screen.enter('cat ${HOME}/my\ta\t', '\ninside');
+  });
+
+  test('a recalled loop is edited line by line', async () => {
+    const screen = await repl('bash');
+    await screen.enter('for n in 1 2; do\recho "n$n"\rdone', '\nn1\nn2');
+    screen.press('Up', 'Up', 'End', 'x', 'M-Enter', ':', 'Up', 'Up', 'End', 'Left', 'Left', 'Left', 'Left', '0');
+    await screen.until(/for n in 1 20; do\n> echo "n\$n"x\n> :\n> done$/);
+    screen.press('Enter');
+    await screen.atPrompt('> done\nn1x\nn20x\n');
   });
 });
 

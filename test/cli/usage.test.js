@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { CLI, cli, launch } from '../support/hosts.js';
+import { tempDir } from '../support/shells.js';
 
 const commands = [
   ...execFileSync(process.execPath, [CLI, '--help'], { encoding: 'utf8' })
@@ -39,6 +40,7 @@ test.each([
 });
 
 test('a status of 141 does not hide a warning', async () => {
-  const { status, stderr } = await cli(['run', '-c', 'rm -r "${0%/*}"; exit 141']).ended;
+  const { status, stderr } = await cli(['run', '-c', 'rm -r "${TMPDIR:?}"/*; exit 141'], { env: { TMPDIR: tempDir() } })
+    .ended;
   expect([status, stderr]).toEqual([141, expect.stringContaining('state was not saved')]);
 });

@@ -148,9 +148,9 @@ onEachBackend((open, { backend }) => {
     vi.stubEnv('TMPDIR', odd);
     const shell = createShell({ backend });
     vi.unstubAllEnvs();
-    const listing = await shell.run('a=1; trap : EXIT; trap; ls -ld "${0%/*}" "${0%/*}"/* | cut -c5-10 | sort -u');
+    const listing = await shell.run('a=1; trap : EXIT; trap; ls -ld "$TMPDIR"/* "$TMPDIR"/*/* | cut -c5-10 | sort -u');
     expect(listing.stdout).toBe("trap -- ':' EXIT\n------\n");
-    const removed = await shell.run('a=2; rm -r "${0%/*}"');
+    const removed = await shell.run('a=2; rm -r "${TMPDIR:?}"/*');
     expect(removed.diagnostics).toMatchObject([{ message: expect.stringContaining('the earlier state stands') }]);
     expect((await shell.run('echo $a')).stdout).toBe('1\n');
     await shell.close();

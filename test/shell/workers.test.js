@@ -96,7 +96,7 @@ onEachBackend((open) => {
     const left = shell.worker(workers[0].id);
     await Promise.all([spawned.wait(), left.wait()]);
     expect(await spawned.cancel()).toMatchObject({ status: 0, cause: null });
-    expect(await left.cancel()).toMatchObject({ status: null, cause: null });
+    expect(await left.cancel()).toMatchObject({ done: true, cause: null });
     await shell.close();
     expect(sent).toEqual([]);
   });

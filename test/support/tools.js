@@ -10,3 +10,7 @@ export const hasSandbox = (() => {
     return false;
   }
 })();
+
+export const bashVersion = Number(
+  spawnSync('bash', ['-c', 'echo ${BASH_VERSINFO[0]}.${BASH_VERSINFO[1]}'], { encoding: 'utf8' }).stdout,
+);

@@ -112,6 +112,8 @@ export interface Backend {
   ownsTerminal(): boolean;
   /** Calls back when any process ends, ours or not. Gives undefined when it cannot watch that one. */
   watchExit(pid: number, onExit: () => void): (() => void) | undefined;
+  /** Keeps hold of any process, so that the kernel can say how it ended after another has reaped it. */
+  pin?(pid: number): { waitStatus(): number | undefined; close(): void } | undefined;
   /** Releases what it keeps for one engine. */
   close?(): Promise<void> | undefined;
 }

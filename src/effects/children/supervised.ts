@@ -5,6 +5,7 @@ import type { Id } from '../../machines/ids.ts';
 import type { Leader } from '../backends/backend.ts';
 import type { Feed } from '../output/feed.ts';
 import type { Stream } from '../output/pump.ts';
+import type { Followed } from '../processes/followed.ts';
 import type { Launch } from './launch.ts';
 
 export interface Supervision {
@@ -47,6 +48,14 @@ export class Supervised {
     this.#launch = launch;
     this.#io = io;
     this.#supervision = supervision;
+  }
+
+  get pid(): number | undefined {
+    return this.#launch.leader?.pid;
+  }
+
+  follow(pid: number): Followed | undefined {
+    return this.#launch.enclosure.follow(pid);
   }
 
   connectStdin(): void {

@@ -3,6 +3,7 @@ import type { Member } from '../../machines/events.ts';
 import type { Leader, LeaderEvents, Program, Wiring } from '../backends/backend.ts';
 import type { Grant } from '../grants/grant.ts';
 import type { Allowance } from '../grants/sandbox.ts';
+import type { Followed } from '../processes/followed.ts';
 
 /** What a process is connected to, and what it may do. */
 export interface Setting {
@@ -36,6 +37,8 @@ export interface Enclosure {
   survey(when: SurveyTime): void;
   /** A hint that a member has ended, for when exits can only be polled for. */
   hurry(): void;
+  /** Keeps track of one member until the disposal. */
+  follow(pid: number): Followed | undefined;
   /** Each signal goes to the group, if one is named, and then to each pid. */
   signal(signals: readonly Signal[], group: number | null, pids: readonly number[]): void;
   /** Whatever still lives in it is left to the guardian. */

@@ -13,6 +13,7 @@ import { confine } from '../grants/sandbox.ts';
 import type { Ward } from '../guardian/guardian.ts';
 import { treeNote } from '../guardian/notes.ts';
 import { SYSTEM_PATH } from '../paths.ts';
+import { type Followed, FollowedProcess } from '../processes/followed.ts';
 import { HeldTree } from '../processes/held-tree.ts';
 import { keepLooking } from '../processes/lookout.ts';
 import { MarkedTree } from '../processes/marked-tree.ts';
@@ -47,6 +48,7 @@ export class RealEnclosure implements Enclosure {
   readonly #site: Site;
   readonly #program: Program;
   readonly #mark = newMark();
+  readonly #followed: FollowedProcess[] = [];
   #leader: Leader | undefined;
   #exited = false;
   #closed = false;
@@ -56,7 +58,7 @@ export class RealEnclosure implements Enclosure {
   #surveyor: Surveyor | undefined;
   #stopLooking: (() => void) | undefined;
   /** Set by `admit`, and called once there is a leader. */
-  #follow: ((leader: Leader) => void) | undefined;
+  #track: ((leader: Leader) => void) | undefined;
 
   /** Throws when the grant cannot be enforced. */
   constructor(site: Site, description: Description) {
@@ -85,7 +87,7 @@ export class RealEnclosure implements Enclosure {
     );
     this.#leader = leader;
     if (!this.#exited && !leader.holder) table.leaders?.add(leader.pid);
-    this.#follow?.(leader);
+    this.#track?.(leader);
     if (!leader.holder) this.#tellGuardian();
     return leader;
   }
@@ -94,7 +96,7 @@ export class RealEnclosure implements Enclosure {
     const { backend, table } = this.#site;
     // No descendant may be older than the scanner.
     const scanner = backend.lifeline ? undefined : table.scanner();
-    this.#follow = (leader) => {
+    this.#track = (leader) => {
       const tree = leader.holder
         ? new HeldTree(leader.holder.pid, leader.pid, (known) => this.#search(leader, table.scanner(true), known))
         : this.#search(leader, scanner as Scanner, []);
@@ -107,7 +109,7 @@ export class RealEnclosure implements Enclosure {
         onSurvey(rows.map(({ pid, name, group }) => ({ pid, name, grouped: tree.pinned && group === leader.pid })));
       });
     };
-    if (this.#leader) this.#follow(this.#leader);
+    if (this.#leader) this.#track(this.#leader);
   }
 
   survey(when: SurveyTime): void {
@@ -116,6 +118,11 @@ export class RealEnclosure implements Enclosure {
 
   hurry(): void {
     this.#surveyor?.hurry();
+  }
+
+  follow(pid: number): Followed | undefined {
+    if (this.#closed || pid <= 1 || pid === process.pid) return undefined;
+    return this.#followed[this.#followed.push(new FollowedProcess(this.#site.backend, pid)) - 1];
   }
 
   signal(signals: readonly Signal[], group: number | null, pids: readonly number[]): void {
@@ -188,6 +195,7 @@ export class RealEnclosure implements Enclosure {
   #stopFollowing(): void {
     this.#closed = true;
     this.#surveyor?.close();
+    for (const followed of this.#followed.splice(0)) followed.release();
     this.#stopLooking?.();
     clearTimeout(this.#reminder);
   }

@@ -1,7 +1,7 @@
 import { printable } from '../../index.ts';
 import { paint } from '../terminal/style.ts';
 import type { ToolResult } from '../tools/definitions.ts';
-import { clean, withoutScriptName } from '../tools/text.ts';
+import { clean } from '../tools/text.ts';
 import type { Agent, Observer } from './agent.ts';
 import type { Call } from './provider.ts';
 
@@ -90,8 +90,7 @@ export class Screen implements Observer {
     this.#partial.set(agent, (lines.pop() as string).slice(-LONGEST_LINE));
     const left = this.#linesLeft.get(agent) ?? Infinity;
     this.#linesLeft.set(agent, left - lines.length);
-    for (const line of lines.slice(0, Math.max(left, 0)))
-      this.#line(agent, 'dim', indent + clean(withoutScriptName(line)));
+    for (const line of lines.slice(0, Math.max(left, 0))) this.#line(agent, 'dim', indent + clean(line));
     if (left > 0 && lines.length >= left) this.#line(agent, 'dim', `${indent}…`);
   }
 

@@ -1,4 +1,4 @@
-import { evalTurn, printable, type Shell, type Worker, type WorkerStatus } from '../../index.ts';
+import { evalTurn, printable, type Shell, type Worker } from '../../index.ts';
 import { say, sayDiagnostic } from '../render.ts';
 import { INTERRUPTED_STATUS } from '../statuses.ts';
 
@@ -19,15 +19,18 @@ interface OwnCommand {
   run(desk: Desk, argument: string): number | Promise<number>;
 }
 
-class Refusal extends Error {}
+/** The input cannot be carried out, for a reason that the user is to be told. */
+export class Refusal extends Error {}
 
 const NO_CTRL_Z = 'the portable backend has no Ctrl-Z, and so no jobs';
 const STOPPED_STATUS = 148;
 
-export function describeWorker({ id, name, state, status, cause, error }: WorkerStatus): string {
+export function describeWorker(worker: Worker): string {
+  const { id, name, state, status, cause, error } = worker.poll();
+  const jobs = worker.jobs.length > 0 ? `  (${worker.jobs.map((number) => `%${number}`).join(' ')})` : '';
   const ended = cause ? error : status ? `failed (${status})` : 'done';
   const label = state === 'finished' ? ended : state;
-  return printable(`[${id}] ${String(label).padEnd(8)} ${name}`);
+  return printable(`[${id}] ${String(label).padEnd(8)} ${name}${jobs}`);
 }
 
 /** `w7`, `7` or `%7`. With nothing, the latest of `candidates`. */
@@ -49,7 +52,7 @@ function pickJob(desk: Desk, argument: string): Worker {
 const pickWorker = (desk: Desk, argument: string): Worker => pick(desk, argument, [...desk.watched], 'worker');
 
 function list(workers: readonly Worker[]): number {
-  for (const worker of workers) console.log(describeWorker(worker.poll()));
+  for (const worker of workers) console.log(describeWorker(worker));
   return 0;
 }
 
@@ -115,7 +118,7 @@ const COMMANDS: Readonly<Record<string, OwnCommand>> = {
       return outcome.status ?? 0;
     },
   },
-  jobs: { usage: '', help: 'list what Ctrl-Z has stopped', run: (desk) => list(liveJobs(desk)) },
+  jobs: { usage: '', help: 'list the jobs', run: (desk) => list(liveJobs(desk)) },
   fg: {
     usage: '[ID]',
     help: 'continue a job at the terminal',
@@ -123,7 +126,7 @@ const COMMANDS: Readonly<Record<string, OwnCommand>> = {
       const job = pickJob(desk, id);
       console.log(printable(job.name));
       const now = await job.resume({ foreground: true });
-      if (!now.done) console.log(`\n${describeWorker(now)}`);
+      if (!now.done) console.log(`\n${describeWorker(job)}`);
       else desk.watched.delete(job);
       return now.done ? (now.status ?? 0) : STOPPED_STATUS;
     },
@@ -154,6 +157,7 @@ const COMMANDS: Readonly<Record<string, OwnCommand>> = {
         ['Ctrl-C', 'drop the line, or interrupt the turn. Workers are spared'],
         ['Ctrl-Z', 'stop the program, and make it a job'],
         ['Ctrl-\\', 'kill everything at once, and leave'],
+        ['Alt-Enter', 'start a new line. Up and Down move between lines'],
         ['Tab, Ctrl-R', 'complete; search the history'],
       ];
       for (const [name = '', help] of [...rows, ...keys]) console.log(`  ${name.padEnd(18)}${help}`);
@@ -166,18 +170,18 @@ export const OWN_COMMANDS = [...Object.keys(COMMANDS), 'exit'];
 
 export const sayNoCtrlZ = (): void => say(NO_CTRL_Z);
 
+/** bash has its own job commands, so only a worker's id makes one ours. `disown` alone takes the latest worker. */
+const JOB_COMMANDS: Readonly<Record<string, RegExp>> = {
+  bash: /^\s*(disown|(?:fg|bg)(?=\s+%?w))(?:\s+(%?w\d+))?\s*$/,
+  ral: /^\s*(jobs|fg|bg|disown)(?:\s+(%?w?\d+))?\s*$/,
+};
+
 /** Undefined for a line that is the language's. */
 export async function runOwnCommand(desk: Desk, line: string): Promise<number | undefined> {
   const [, name, argument = ''] =
-    /^\s*(:[a-z]+)(?:\s+(.*))?$/s.exec(line) ?? /^\s*(jobs|fg|bg|disown)(?:\s+(%?w?\d+))?\s*$/.exec(line) ?? [];
+    /^\s*(:[a-z]+)(?:\s+(.*))?$/s.exec(line) ?? JOB_COMMANDS[desk.language]?.exec(line) ?? [];
   if (name === undefined) return undefined;
-  try {
-    const command = COMMANDS[name];
-    if (!command) throw new Refusal(`there is no command ${name}; :help lists them`);
-    return await command.run(desk, argument.trim());
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    say(error.message);
-    return 1;
-  }
+  const command = COMMANDS[name];
+  if (!command) throw new Refusal(`there is no command ${name}; :help lists them`);
+  return command.run(desk, argument.trim());
 }

@@ -11,6 +11,8 @@ import { complete } from './completion.ts';
 /** Where the REPL's lines come from. */
 export interface Input {
   readonly interactive: boolean;
+  /** Oldest first. */
+  readonly history: readonly string[];
   read(status: number, continuing: boolean): Promise<Entered>;
   remember(source: string): void;
   printAbove(text: string): void;
@@ -39,6 +41,7 @@ export function terminalInput(shell: Shell, language: string): Input {
   const more = paint('dim', '> ');
   return {
     interactive: true,
+    history: history.entries,
     read: (status, continuing) => editor.read(continuing ? more : prompt(shell, language, status), more),
     remember: (source) => history.add(source),
     printAbove: (text) => editor.printAbove(text),
@@ -51,6 +54,7 @@ export function pipedInput(): Input {
   const lines = reader[Symbol.asyncIterator]();
   return {
     interactive: false,
+    history: [],
     async read() {
       const { done, value } = await lines.next();
       return done ? { kind: 'end' } : { kind: 'text', text: value.replace(/^\uFEFF/, '') };

@@ -1,3 +1,4 @@
+import { homedir } from 'node:os';
 import {
   createShell,
   evalTurn,
@@ -11,8 +12,9 @@ import {
 import { faceSignals, stopLeftovers } from '../lifetime.ts';
 import { say, sayProblems } from '../render.ts';
 import { ABORTED_STATUS, INTERRUPTED_STATUS } from '../statuses.ts';
-import { type Desk, describeWorker, runOwnCommand, sayNoCtrlZ } from './commands.ts';
+import { type Desk, describeWorker, Refusal, runOwnCommand, sayNoCtrlZ } from './commands.ts';
 import { loadHooks } from './config.ts';
+import { expandHistory } from './expansion.ts';
 import { type Input, pipedInput, terminalInput } from './input.ts';
 
 const EXIT = /^\s*exit(?:\s+(\d+))?\s*$/;
@@ -57,19 +59,37 @@ class Repl implements Desk {
         if (this.#mayLeave()) return exit[1] === undefined ? this.#status : Number(exit[1]);
         continue;
       }
-      const own = await runOwnCommand(this, source);
-      const next = own === undefined ? await this.#check(source) : 'done';
-      if (next === 'unfinished') {
-        earlier = source;
-        continue;
-      }
-      this.#input.remember(source);
-      this.#status = own ?? this.#status;
-      if (next === 'ready' && (await this.#evaluate(source))) {
-        if (this.#mayLeave()) break;
-      } else if (own === undefined) this.#warned = false;
+      const next = await this.#take(source).catch((error: unknown) => this.#refuse(error));
+      if (next === 'unfinished') earlier = source;
+      else if (next === 'leave' && this.#mayLeave()) break;
     }
     return this.#status;
+  }
+
+  /** Reads ~/.bashrc, with the terminal, so that Ctrl-C can cut it short. */
+  async startUp(): Promise<void> {
+    const interactive = { startup: `${homedir()}/.bashrc` };
+    this.#render(await evalTurn(this.shell, '', { io: { regime: 'inherit' }, interactive }));
+  }
+
+  async #take(typed: string): Promise<'unfinished' | 'leave' | 'done'> {
+    const input = this.#input;
+    const isOurs = /^\s*:[a-z]/.test(typed);
+    if (!isOurs && !(await this.shell.isComplete(typed))) return 'unfinished';
+    const source = this.language === 'bash' && input.interactive ? expandHistory(typed, input.history) : typed;
+    if (source !== typed) console.log(source.split('\n').map(printable).join('\n'));
+    input.remember(source);
+    const own = await runOwnCommand(this, source);
+    if (own !== undefined) this.#status = own;
+    else if (await this.#evaluate(source)) return 'leave';
+    else if (!/^\s*jobs\b/.test(source)) this.#warned = false;
+    return 'done';
+  }
+
+  #refuse(error: unknown): void {
+    if (!(error instanceof Refusal)) throw error;
+    say(error.message);
+    this.#status = 1;
   }
 
   #mayLeave(): boolean {
@@ -77,29 +97,17 @@ class Repl implements Desk {
     if (this.#warned || workers.length === 0 || !this.#input.interactive) return true;
     this.#warned = true;
     say('work is still running. Exit again to stop it, or disown it first:');
-    for (const worker of workers) console.error(describeWorker(worker.poll()));
+    for (const worker of workers) console.error(describeWorker(worker));
     return false;
-  }
-
-  async #check(source: string): Promise<'ready' | 'unfinished' | 'done'> {
-    const outcome = await evalTurn(this.shell, source, {
-      io: { regime: 'capture' },
-      checkOnly: true,
-      onWatch: () => {},
-    });
-    const accepted = outcome.kind === 'runtime' && outcome.result.type === 'ok' ? outcome.result : undefined;
-    if (accepted?.unfinished || outcome.diagnostics.some(({ unfinished }) => unfinished)) return 'unfinished';
-    if (accepted) return 'ready';
-    this.#render(outcome);
-    return 'done';
   }
 
   /** True when the source asked to leave. */
   async #evaluate(source: string): Promise<boolean> {
-    const { interactive } = this.#input;
+    const { interactive, history } = this.#input;
     const outcome = await evalTurn(this.shell, source, {
       io: { regime: 'inherit', jobControl: interactive, emptyStdin: !interactive },
       hooks: this.#hooks,
+      interactive: { history },
       onWatch: (line) => this.#input.printAbove(printable(line)),
     });
     this.#render(outcome);
@@ -120,22 +128,24 @@ class Repl implements Desk {
     const survivors = this.#status === INTERRUPTED_STATUS && outcome.cause === 'interrupt' ? this.shell.workers() : [];
     if (survivors.length > 0) say('interrupted. These are still running, and Ctrl-\\ kills everything:');
     if (!this.#input.interactive) return;
-    for (const worker of survivors.length > 0 ? survivors : left) console.error(describeWorker(worker.poll()));
+    for (const worker of survivors.length > 0 ? survivors : left) console.error(describeWorker(worker));
   }
 
   #announceFinished(): void {
     for (const worker of this.shell.workers()) this.watched.add(worker);
     for (const worker of this.watched) {
-      const status = worker.poll();
-      if (!status.done) continue;
+      if (!worker.poll().done) continue;
       this.watched.delete(worker);
       this.jobs.delete(worker);
-      if (this.#input.interactive) console.error(describeWorker(status));
+      if (this.#input.interactive) console.error(describeWorker(worker));
     }
   }
 }
 
-export async function runRepl(options: ShellOptions, onShell?: (shell: Shell) => void): Promise<number> {
+export async function runRepl(
+  { rc, ...options }: ShellOptions & { rc: boolean },
+  onShell?: (shell: Shell) => void,
+): Promise<number> {
   const language = options.language ?? 'bash';
   const shell = createShell(options);
   onShell?.(shell);
@@ -147,7 +157,9 @@ export async function runRepl(options: ShellOptions, onShell?: (shell: Shell) =>
   // Between programs the terminal is ours, and Ctrl-Z would stop the REPL itself.
   if (input.interactive) process.on('SIGTSTP', () => shell.backend === 'portable' && sayNoCtrlZ());
 
-  const status = await new Repl(shell, language, input, hooks).loop(() => shutdown.signal.aborted);
+  const repl = new Repl(shell, language, input, hooks);
+  if (rc && language === 'bash' && input.interactive) await repl.startUp();
+  const status = await repl.loop(() => shutdown.signal.aborted);
   input.close();
   await stopLeftovers(shell);
   return shutdown.status ?? status;

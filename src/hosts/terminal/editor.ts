@@ -1,153 +1,173 @@
-import { type Completer, clearScreenDown, createInterface, cursorTo, type Interface, moveCursor } from 'node:readline';
-import { PassThrough } from 'node:stream';
+import type { Completer } from 'node:readline';
 import { printable } from '../../index.ts';
+import { Display } from './display.ts';
+import { Draft } from './draft.ts';
 import type { History } from './history.ts';
 import type { Keyboard, Keypress } from './keyboard.ts';
 
 export type Entered = { readonly kind: 'text'; readonly text: string } | { readonly kind: 'dropped' | 'end' | 'quit' };
 
-/** readline edits one line, so a recalled entry shows its newlines as this. */
-const NEWLINE_MARK = '␤';
 const CTRL_BACKSLASH = '\x1c';
+const MOST_COMPLETIONS_SHOWN = 200;
 
-const oneLine = (entry: string): string => entry.replaceAll('\n', NEWLINE_MARK);
+function commonStart(words: readonly string[]): string {
+  const [first = '', last = ''] = [words.toSorted()[0], words.toSorted().at(-1)];
+  const [ours, theirs] = [[...first], [...last]];
+  const length = ours.findIndex((character, index) => character !== theirs[index]);
+  return length < 0 ? first : ours.slice(0, length).join('');
+}
 
-/** node:readline, with the keys that it lacks: bracketed paste, Ctrl-R and Ctrl-\. */
+/** Reads one input, of any number of lines, with history, search, completion and bracketed paste. */
 export class Editor {
   readonly #keyboard: Keyboard;
   readonly #history: History;
   readonly #completer: Completer | undefined;
-  #line: Interface | undefined;
-  #finish: (entered: Entered) => void = () => {};
-  #prompts = { first: '', more: '' };
-  /** The whole lines of a paste, above the one being edited. */
-  #pastedLines: string[] = [];
+  readonly #draft = new Draft();
+  readonly #display = new Display();
+  /** Set during a read. */
+  #finish: ((entered: Entered) => void) | undefined;
+  #prompts: [string, string] = ['', ''];
   #pasting: string | undefined;
-  #search: { query: string; index: number; original: string } | undefined;
+  #lastKey: string | undefined;
+  /** The entry that Up has reached, and what had been typed before that. */
+  #recall: { index: number; typed: string } | undefined;
+  #search: { query: string; index: number; original: string; found: boolean } | undefined;
 
   constructor(keyboard: Keyboard, history: History, completer?: Completer) {
     this.#keyboard = keyboard;
     this.#history = history;
     this.#completer = completer;
+    process.stdout.on('resize', () => this.#draw());
   }
 
   read(prompt: string, continuation: string): Promise<Entered> {
-    const { stdout } = process;
     // While a program had the terminal, the news of a resize went to it alone.
     process.emit('SIGWINCH');
     // A full line of spaces wraps only if the cursor is not at the margin, which saves output that lacks a newline.
-    stdout.write(`${' '.repeat(stdout.columns)}\r`);
-    const history = this.#history.entries.map(oneLine).reverse();
-    const line = createInterface({
-      input: new PassThrough(),
-      output: stdout,
-      terminal: true,
-      prompt,
-      history,
-      historySize: history.length + 1,
-      completer: this.#completer,
-    });
-    this.#line = line;
-    this.#prompts = { first: prompt, more: continuation };
-    this.#pastedLines = [];
+    process.stdout.write(`${' '.repeat(process.stdout.columns)}\r`);
+    this.#prompts = [prompt, continuation];
+    this.#draft.set('');
+    this.#recall = undefined;
     return new Promise((resolve) => {
-      this.#finish = (entered) => {
-        this.#line = undefined;
-        this.#search = undefined;
-        line.close();
-        this.#keyboard.release();
-        resolve(entered);
-      };
-      line.on('line', (text) => {
-        const lines = [...this.#pastedLines, text.replaceAll(NEWLINE_MARK, '\n')];
-        this.#finish({ kind: 'text', text: lines.join('\n') });
-      });
+      this.#finish = resolve;
       // The keyboard first, or keys typed at the sight of the prompt would be echoed twice.
-      this.#keyboard.listen((key) => this.#onKey(line, key));
-      if (this.#line) line.prompt(true);
+      this.#keyboard.listen((key) => this.#onKey(key));
+      this.#draw();
     });
   }
 
   /** Ends a read in progress, as if its input had ended. */
   abandon(): void {
-    if (this.#line) this.#leave(this.#line, '', 'end');
+    if (this.#finish) this.#leave({ kind: 'end' });
   }
 
   printAbove(text: string): void {
-    const line = this.#line;
-    const rows = line?.getCursorPos().rows ?? 0;
-    if (line) {
-      moveCursor(process.stdout, 0, -rows);
-      cursorTo(process.stdout, 0);
-      clearScreenDown(process.stdout);
-    }
-    // readline moves up by the rows that it last drew, so leave it that many.
-    process.stdout.write(`${text}\n${'\n'.repeat(rows)}`);
-    line?.prompt(true);
+    if (this.#finish) this.#display.replace(`${text}\n`);
+    else process.stdout.write(`${text}\n`);
+    this.#draw();
   }
 
-  #leave(line: Interface, echo: string, kind: 'dropped' | 'end' | 'quit'): void {
-    line.write(null, { name: 'end' });
-    process.stdout.write(`${echo}\n`);
-    this.#finish({ kind });
+  #draw(): void {
+    if (!this.#finish) return;
+    const search = this.#search;
+    const label = search && `(${search.found ? 'search' : 'no more for'} '${printable(search.query)}') `;
+    this.#display.draw([label ?? this.#prompts[0], this.#prompts[1]], this.#draft.text, this.#draft.cursor);
   }
 
-  #onKey(line: Interface, key: Keypress): void {
-    const { ctrl, name, sequence = '' } = key;
+  #leave(entered: Entered, echo = ''): void {
+    const [finish, { text }] = [this.#finish, this.#draft];
+    [this.#finish, this.#search] = [undefined, undefined];
+    this.#display.draw(this.#prompts, text, text.length, true);
+    this.#display.leave(`${echo}\n`);
+    this.#keyboard.release();
+    finish?.(entered);
+  }
+
+  #onKey(key: Keypress): void {
+    const { ctrl, meta, name, sequence = '' } = key;
+    const draft = this.#draft;
     if (name === 'paste-start') this.#pasting = '';
-    else if (name === 'paste-end') this.#paste(line);
+    else if (name === 'paste-end') this.#paste();
     else if (this.#pasting !== undefined) this.#pasting += sequence;
-    else if (sequence === CTRL_BACKSLASH) this.#leave(line, '^\\', 'quit');
-    else if (ctrl && name === 'c') this.#leave(line, '^C', 'dropped');
-    else if (this.#onSearchKey(line, key)) return;
-    else if (ctrl && name === 'd' && line.line === '') this.#leave(line, '', 'end');
-    else if (!(ctrl && name === 'z')) line.write(key.text ?? null, key);
+    else if (sequence === CTRL_BACKSLASH) this.#leave({ kind: 'quit' }, '^\\');
+    else if (ctrl && name === 'c') this.#leave({ kind: 'dropped' }, '^C');
+    else if (!this.#onSearchKey(key)) {
+      if (ctrl && name === 'd' && draft.text === '') this.#leave({ kind: 'end' });
+      else if (name === 'return' || name === 'enter') {
+        if (meta) draft.insert('\n');
+        else this.#leave({ kind: 'text', text: draft.text });
+      } else if (name === (ctrl ? 'p' : 'up')) this.#move(-1);
+      else if (name === (ctrl ? 'n' : 'down')) this.#move(1);
+      else if (name === 'tab' && this.#completer) this.#complete(this.#completer);
+      else if (ctrl && name === 'l') this.#display.leave('\x1b[H\x1b[2J');
+      else if (!(ctrl && name === 'z')) draft.press(key);
+    }
+    this.#lastKey = name;
+    if (this.#pasting === undefined) this.#draw();
   }
 
   /** Nothing that is pasted runs until Enter is pressed, and then it all runs as one. */
-  #paste(line: Interface): void {
-    const pieces = (this.#pasting ?? '').split(/\r\n?|\n/).map((piece) => piece.replace(/[^\P{Cc}\t]/gu, ''));
+  #paste(): void {
+    this.#draft.insert((this.#pasting ?? '').replace(/\r\n?/g, '\n').replace(/[^\P{Cc}\t\n]/gu, ''));
     this.#pasting = undefined;
-    const [before, after] = [line.line.slice(0, line.cursor), line.line.slice(line.cursor)];
-    pieces[0] = before + pieces[0];
-    const last = pieces.pop() as string;
-    for (const piece of pieces) {
-      const prompt = line.getPrompt();
-      line.setPrompt(this.#prompts.more);
-      this.printAbove(prompt + piece);
-      this.#pastedLines.push(piece);
-    }
-    this.#replace(line, last + after, last.length);
   }
 
-  #replace(line: Interface, text: string, cursor = text.length): void {
-    Object.assign(line, { line: text, cursor });
-    line.prompt(true);
+  /** By a line, or past the first or last to another entry that starts with what was typed. */
+  #move(direction: -1 | 1): void {
+    const { entries } = this.#history;
+    if (this.#draft.step(direction)) return;
+    const isRecalled = this.#recall && this.#draft.text === entries[this.#recall.index];
+    const { index, typed } =
+      isRecalled && this.#recall ? this.#recall : { index: entries.length, typed: this.#draft.text };
+    let next = index + direction;
+    while (
+      entries[next]?.startsWith(typed) === false ||
+      (next >= 0 && next < entries.length && entries[next] === this.#draft.text)
+    )
+      next += direction;
+    if (next < 0) return;
+    this.#recall = { index: next, typed };
+    this.#draft.set(entries[next] ?? typed);
+  }
+
+  #complete(completer: Completer): void {
+    const [words, typed] = completer(this.#draft.before);
+    const common = commonStart(words);
+    if (common.length > typed.length) this.#draft.insert(common, typed.length);
+    else if (words.length > 1 && this.#lastKey === 'tab') {
+      const shown = words.slice(0, MOST_COMPLETIONS_SHOWN).map(printable);
+      const width = Math.max(...shown.map(({ length }) => length)) + 2;
+      const perRow = Math.max(Math.floor(process.stdout.columns / width), 1);
+      const cells = shown.map((word, index) => ((index + 1) % perRow === 0 ? `${word}\n` : word.padEnd(width)));
+      const more = words.length > shown.length ? `\nand ${words.length - shown.length} more` : '';
+      this.printAbove(cells.join('').trimEnd() + more);
+    }
   }
 
   /** Ctrl-R. Gives false for a key that is not the search's; that ends the search, and keeps its match. */
-  #onSearchKey(line: Interface, { ctrl, meta, name, text }: Keypress): boolean {
+  #onSearchKey({ ctrl, meta, name, text }: Keypress): boolean {
+    const { entries } = this.#history;
     const again = ctrl && name === 'r';
-    if (again) this.#search ??= { query: '', index: this.#history.entries.length, original: line.line };
+    if (again) this.#search ??= { query: '', index: entries.length, original: this.#draft.text, found: true };
     const search = this.#search;
     if (!search) return false;
     const typed = !ctrl && !meta && text !== undefined && !/\p{Cc}/u.test(text);
     if (!again && !typed && name !== 'backspace') {
       const givesUp = ctrl && name === 'g';
       this.#search = undefined;
-      line.setPrompt(this.#pastedLines.length > 0 ? this.#prompts.more : this.#prompts.first);
-      this.#replace(line, givesUp ? search.original : line.line);
+      if (givesUp) this.#draft.set(search.original);
       return givesUp || name === 'escape';
     }
     if (!again) search.query = typed ? search.query + text : [...search.query].slice(0, -1).join('');
-    const { entries } = this.#history;
     const newest = again ? search.index - 1 : typed ? search.index : entries.length;
     const found = search.query
       ? entries.findLastIndex((entry, index) => index <= newest && entry.includes(search.query))
       : -1;
-    if (found >= 0) search.index = found;
-    line.setPrompt(`(${found < 0 && search.query ? 'no more for' : 'search'} '${printable(search.query)}') `);
-    this.#replace(line, found < 0 ? line.line : oneLine(entries[found] as string));
+    search.found = found >= 0 || !search.query;
+    if (found >= 0) {
+      search.index = found;
+      this.#draft.set(entries[found] as string);
+    }
     return true;
   }
 }

@@ -47,17 +47,12 @@ export const joinLines = (...parts: (string | false | null | undefined)[]): stri
     .map((part) => part.replace(/\n$/, ''))
     .join('\n');
 
-/** bash's temporary name for the script would only mislead. */
-export const withoutScriptName = (text: string): string =>
-  text.replace(/^\/[^\n:]*\/turnscope-\d+-\w+\/\d+\.(?:sh|state): /gm, 'bash: ');
-
 /** A turn's output, and in ral its error or value. */
 export function outputOf({ stdout, error, cause, diagnostics, value }: Turn): string {
   const warnings = diagnostics
     .filter(({ severity }) => severity === 'warning')
     .map(({ message }) => `warning: ${message}`);
-  const output = withoutScriptName(stdout);
-  return clean(joinLines(output, !cause && error, value !== null && `value: ${JSON.stringify(value)}`, ...warnings));
+  return clean(joinLines(stdout, !cause && error, value !== null && `value: ${JSON.stringify(value)}`, ...warnings));
 }
 
 const label = ({ id, name }: Pick<WorkerStatus, 'id' | 'name'>): string =>

@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { type Shell, type Worker, withinTime } from '../../index.ts';
 import type { workerSchema } from './definitions.ts';
 import type { OutputStore } from './store.ts';
-import { cap, clean, describeWorker, isCapped, joinLines, withoutScriptName } from './text.ts';
+import { cap, clean, describeWorker, isCapped, joinLines } from './text.ts';
 
 type Request = z.infer<typeof workerSchema>;
 
@@ -87,7 +87,7 @@ export class WorkerDesk {
     const excerpt = worker.read(cursor ?? cursors.read);
     // The result of a cancelled call may never reach the model.
     if (!signal?.aborted) cursors.read = excerpt.cursor;
-    const output = clean(withoutScriptName(excerpt.text));
+    const output = clean(excerpt.text);
     const shown = cap(output, this.#store.nextId);
     if (isCapped(output)) this.#store.add(output, id);
     if (worker.poll().done) this.#unreported.delete(worker);

@@ -3,7 +3,15 @@ import type { Diagnostic, Source } from '../port.ts';
 /** Ahead of the source, the parser is given one line: `set -n`. */
 const LINE_OFFSET = 1;
 
-const MESSAGE = /^.*?prelude\.sh: (?:eval: |command substitution: )?line (\d+): (.*)$/;
+const MESSAGE = /^bash: (?:eval: |command substitution: )?line (\d+): (.*)$/;
+
+const ENDS_EARLY = /unexpected (?:end of file|EOF|token `EOF')/;
+
+/** Whether more lines could follow, going by what bash's parser printed in English. */
+export const isUnfinished = (printed: string, source: Buffer): boolean =>
+  ENDS_EARLY.test(printed) ||
+  printed.includes('delimited by end-of-file') ||
+  /(?<!\\)(?:\\\\)*\\$/.test(source.toString('latin1'));
 
 function at(source: Source, line: number, message: string): Diagnostic {
   const lines = source.bytes.toString().replace(/\n$/, '').split('\n');
@@ -27,7 +35,7 @@ export function parseErrors(source: Source, printed: string): Diagnostic[] {
     // bash follows an error with the line itself, in quotes.
     if (!message || /^(?:warning: |`)/.test(message)) continue;
     const error = at(source, Number(line) - LINE_OFFSET, message);
-    errors.push(/unexpected (?:end of file|EOF|token `EOF')/.test(message) ? { ...error, unfinished: true } : error);
+    errors.push(ENDS_EARLY.test(message) ? { ...error, unfinished: true } : error);
   }
   return errors;
 }

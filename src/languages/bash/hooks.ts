@@ -1,3 +1,4 @@
+import { mayRun } from './mentions.ts';
 import { quote } from './quote.ts';
 
 /**
@@ -5,32 +6,69 @@ import { quote } from './quote.ts';
  * BASH_XTRACEFD before the first command.
  */
 const silently = (commands: string, assignment = ''): string =>
-  `${commands} >/dev/null 2>&$((${assignment}\${BASH_XTRACEFD:-0} ? BASH_XTRACEFD = 1 : 1))`;
+  `${commands} >/dev/null 2>&"$((${assignment}\${BASH_XTRACEFD:-0} ? BASH_XTRACEFD = 1 : 1))"`;
 
-/**
- * The text of our traps, as variables for the prelude and the `trap` wrapper. `files` is the stem of
- * this turn's files in `directory`.
- */
-export function defineHooks(directory: string, files: string): string {
-  const save = `\\builtin . ${quote(`${directory}/save.sh`)} >>${quote(`${files}.report`)}`;
-  const die = '\\builtin enable trap; \\builtin trap - INT; \\builtin kill -INT $$;';
-  const hooks = {
-    on_exit: silently(`{ ${save} || \\builtin :; }`),
+const assignments = (values: Readonly<Record<string, string>>): string[] =>
+  Object.entries(values).map(([name, text]) => `__turnscope_${name}=${quote(text)}`);
+
+const DIE = '\\builtin enable trap; \\builtin trap - INT; \\builtin kill -INT "$$";';
+/** Left alone, bash carries on after a child that handles SIGINT. */
+const ON_INT = silently(`{ ${DIE} }`);
+
+/** `files` is the turn's folder, in `directory`. */
+const saving = (directory: string, files: string): string =>
+  `\\builtin . ${quote(`${directory}/save.sh`)} ${quote(files)} >>${quote(`${files}/report`)}`;
+
+const onExit = (directory: string, files: string): string =>
+  silently(`{ ${saving(directory, files)} || \\builtin :; }`);
+
+/** The text of our traps, as variables for the prelude. */
+export const defineHooks = (directory: string, files: string): string =>
+  assignments({ on_exit: onExit(directory, files), on_int: ON_INT }).join('\n');
+
+/** Defines the `trap` wrapper, with what it puts round a script's own actions. `alone` disables the builtin. */
+export function defineWrapper(directory: string, files: string, alone: boolean): string {
+  const wrappings = {
     // The script's own EXIT trap may call `exit`, so a subshell saves first, and passes $? on.
-    before_exit: `${silently(`{ ( __turnscope_status=$?; ${save}; \\builtin exit $__turnscope_status ); }`, '__turnscope_saver = ${BASHPID:-$$}, ')} && ${silently('{ ((1)); }')}; `,
-    // Left alone, bash carries on after a child that handles SIGINT.
-    on_int: silently(`{ ${die} }`),
+    before_exit: `${silently(`{ ( __turnscope_status=$? __turnscope_early=1; ${saving(directory, files)}; \\builtin exit "$__turnscope_status" ); }`, '__turnscope_saver = ${BASHPID:-$$}, ')} && ${silently('{ ((1)); }')}; `,
+    after_exit: `\n\n${onExit(directory, files)}`,
     // The host removes the state file when it cancels, which tells its SIGINT from a script's own.
-    after_int: `\n\n{ [[ -e ${quote(`${files}.state`)} ]] || { ${die} }; } 2>/dev/null`,
+    after_int: `\n\n{ [[ -e ${quote(`${files}/state`)} ]] || { ${DIE} }; } 2>/dev/null`,
+    unless_ours: 'case ${FUNCNAME-} in trap) ;; *) ',
+    end_unless: '\n;; esac # turnscope',
   };
-  return Object.entries(hooks)
-    .map(([name, text]) => `__turnscope_${name}=${quote(text)}`)
-    .join('\n');
+  // A comment is an action that does nothing, in every bash.
+  const noErr = '# no action';
+  const errNow = '\\builtin eval "$__turnscope_err_now"';
+  const lines = [
+    `${quote(onExit(directory, files))} EXIT`,
+    `${quote(ON_INT)} SIGINT`,
+    `${quote(ON_INT)} INT`,
+    `${quote(noErr)} ERR`,
+    `${quote(errNow)} ERR`,
+  ];
+  const array = (name: string, items: readonly string[]): string =>
+    `__turnscope_${name}=(${items.map(quote).join(' ')})`;
+  return [
+    ...assignments({ ...wrappings, no_err: noErr, run_err_now: errNow, alone: alone ? '1' : '' }),
+    array(
+      'own_lines',
+      lines.map((line) => `trap -- ${line}`),
+    ),
+    array(
+      'wrappings',
+      Object.values(wrappings).map((text) => quote(text).slice(1, -1)),
+    ),
+    `\\builtin . ${quote(`${directory}/trap.sh`)}`,
+  ].join('\n');
 }
 
-const BRINGS_IN_CODE = /\b(?:source|eval)\b|(?:^|[\s;&|({`])\.[ \t]+\S/;
+const BRINGS_IN_CODE = String.raw`source|eval|\.`;
 const NAMES_THE_BUILTIN = /\b(?:builtin|command)\s+(?:-\S+\s+)*["']?trap\b/;
 const ENTERS_POSIX_MODE = /-\w*o\s+posix\b|POSIXLY_CORRECT/;
+
+/** Whether the code may run text that we cannot see. */
+export const isOpenEnded = (code: string): boolean => mayRun(code, BRINGS_IN_CODE);
 
 /**
  * What keeps a script's traps apart from ours. The wrapper shows in `declare -F`, so it is only for code that may
@@ -38,8 +76,8 @@ const ENTERS_POSIX_MODE = /-\w*o\s+posix\b|POSIXLY_CORRECT/;
  * ask for it by name. The wrapper can then be `bypassed`.
  */
 export function trapDefence(code: string): 'none' | 'wrapper' | 'wrapperAlone' | 'bypassed' {
-  const isOpen = BRINGS_IN_CODE.test(code);
-  if (!isOpen && !/\btrap\b/.test(code)) return 'none';
+  const isOpen = isOpenEnded(code);
+  if (!isOpen && !mayRun(code, 'trap')) return 'none';
   if (NAMES_THE_BUILTIN.test(code)) return 'bypassed';
   if (!ENTERS_POSIX_MODE.test(code)) return 'wrapper';
   return isOpen || code.includes('extdebug') ? 'bypassed' : 'wrapperAlone';

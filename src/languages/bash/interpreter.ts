@@ -11,7 +11,9 @@ import {
   TurnError,
   type Vocabulary,
 } from '../port.ts';
-import { findNul, parseErrors, unexplained } from './diagnostics.ts';
+import { findNul, isUnfinished, parseErrors, unexplained } from './diagnostics.ts';
+import { JobDesk } from './jobs/desk.ts';
+import { JobTable } from './jobs/table.ts';
 import { BashProcess, CANNOT_START, type CheckMode } from './process.ts';
 import { toBytes, toText } from './quote.ts';
 import { Standby } from './standby.ts';
@@ -25,7 +27,7 @@ const CHECKS: readonly CheckMode[] = [
 ];
 
 const BUILTINS =
-  'alias cd declare dirs eval exec export popd pushd read readonly set shopt source trap type ulimit umask unalias unset wait'.split(
+  'alias cd declare dirs eval exec export history popd pushd read readonly set shopt source trap type ulimit umask unalias unset wait'.split(
     ' ',
   );
 
@@ -35,6 +37,7 @@ class BashInterpreter implements Interpreter {
   readonly #system: SystemPort;
   readonly #baseline: Baseline;
   readonly #standby: Standby;
+  readonly #jobs = new JobTable();
   #state: BashState;
   #latestTask: TaskPort | undefined;
 
@@ -50,12 +53,25 @@ class BashInterpreter implements Interpreter {
   }
 
   vocabulary(): Vocabulary {
-    const { variables, code } = this.#state.carried();
-    const defined = [...toText(code).matchAll(/^(?:alias (?:-- )?([^=]+)=|(\S+) \(\) $)/gm)].map(
-      ([, alias, name]) => (alias ?? name) as string,
-    );
-    const searchPath = toText(variables.get('PATH')?.assignment.slice(2, -1).replace(/\\(.)/g, '$1') ?? '');
-    return { commands: [...BUILTINS, ...defined], variables: [...variables.keys()], searchPath };
+    const { variables, code, functionNames } = this.#state.carried();
+    const aliases = Array.from(code.matchAll(/^alias (?:-- )?([^=\s]+)=/gm), ([, name]) => name as string);
+    const defined = [...functionNames, ...aliases].map(toText);
+    const textOf = (name: string): string | undefined => {
+      const assignment = variables.get(name)?.assignment;
+      return assignment?.startsWith('="') ? toText(assignment.slice(2, -1).replace(/\\(.)/g, '$1')) : undefined;
+    };
+    return {
+      commands: [...BUILTINS, ...defined],
+      variables: [...variables.keys()],
+      searchPath: textOf('PATH') ?? '',
+      textOf,
+    };
+  }
+
+  async isComplete({ bytes }: Source): Promise<boolean> {
+    const path = this.#system.findProgram('bash', this.#baseline.env.PATH);
+    const printed = path ? await this.#system.complaintsOf(path, ['-n', '-O', 'extglob'], bytes) : '';
+    return !isUnfinished(printed, bytes);
   }
 
   fork(): Interpreter {
@@ -75,27 +91,24 @@ class BashInterpreter implements Interpreter {
     }
     this.#latestTask = task;
     const nul = findNul(source);
-    const checked = nul ? [nul] : await this.#check(source, task);
+    const jobs = new JobDesk(this.#jobs, task);
+    const checked = nul ? [nul] : await this.#check(source, task, jobs);
     if (Array.isArray(checked)) return { kind: 'static', diagnostics: checked };
     const singleCommand = source.bytes.length < 4096 && SINGLE_COMMAND.test(source.bytes.toString('latin1'));
     return {
       kind: 'program',
       singleCommand,
-      evaluate: () => this.#evaluate(checked, source, task),
+      evaluate: () => this.#evaluate(checked, source, task, jobs),
       discard: () => checked.dismiss(),
-      describe: () => ({
-        unfinished:
-          checked.warnings.includes('delimited by end-of-file') ||
-          /(?<!\\)(?:\\\\)*\\$/.test(source.bytes.toString('latin1')),
-      }),
+      describe: () => ({ unfinished: isUnfinished(checked.warnings, source.bytes) }),
     };
   }
 
   /** A bash that has accepted the source and waits to run it, or why there is none. */
-  async #check(source: Source, task: TaskPort): Promise<BashProcess | Diagnostic[]> {
+  async #check(source: Source, task: TaskPort, jobs: JobDesk): Promise<BashProcess | Diagnostic[]> {
     if (!this.#standby.waiting) await this.#system.guarded();
     const state = this.#state;
-    const reusable = source.path === undefined && source.args.length === 0;
+    const reusable = source.path === undefined && source.args.length === 0 && !source.interactive?.startup;
     let diagnostics: Diagnostic[] = [];
     for (const mode of CHECKS) {
       if (task.cancelled) break;
@@ -105,7 +118,7 @@ class BashInterpreter implements Interpreter {
       let accepted = false;
       try {
         if (!bash.state) bash.restore(state);
-        const checked = await bash.check(source, task, mode);
+        const checked = await bash.check(source, task, jobs, mode);
         if (checked.answer === 'nowhere') throw this.#leaveDirectory(state);
         const errors = mode.english ? parseErrors(source, checked.printed) : [];
         accepted =
@@ -129,7 +142,7 @@ class BashInterpreter implements Interpreter {
     return lostDirectory(gone, nearest);
   }
 
-  async #evaluate(bash: BashProcess, source: Source, task: TaskPort): Promise<Evaluation> {
+  async #evaluate(bash: BashProcess, source: Source, task: TaskPort, jobs: JobDesk): Promise<Evaluation> {
     const state = bash.state as BashState;
     if (task.foreground && state !== this.#state) {
       // A nested turn changed the state after this bash had loaded it.
@@ -138,25 +151,26 @@ class BashInterpreter implements Interpreter {
       if (again.kind === 'program') return again.evaluate();
       throw new TurnError(1, again.diagnostics[0]?.message ?? 'cancelled');
     }
-    bash.release(task);
+    bash.release(task, jobs);
+    task.onHandOver((heir) => jobs.handOver(heir, { pid: bash.pid, text: heir.name, follow: bash.follow }));
     this.#standby.turnStarted(task, state);
     const { status, signal } = (await bash.ended()) ?? { status: 1, signal: null };
     const result = status === 0 ? ({ type: 'ok', value: null } as const) : ({ type: 'exit', status } as const);
     // A script file is run as a program, so nobody misses its state.
     const reportIsDue = signal === null && !task.cancelled && source.path === undefined;
-    return { result, signal, install: () => this.#install(bash, state, task, reportIsDue) };
-  }
-
-  #install(bash: BashProcess, earlier: BashState, task: TaskPort, reportIsDue: boolean): Diagnostic | undefined {
-    this.#standby.turnEnded(task, () => (this.#latestTask === task ? this.#state : undefined));
-    try {
-      const report = bash.readReport(reportIsDue);
-      if (report) this.#state = nextState(this.#baseline, earlier, report);
-      return undefined;
-    } catch (error) {
-      const message = `the shell's state was not saved, so the earlier state stands: ${(error as Error).message}`;
-      return { severity: 'warning', message, line: null, sourceLine: null };
-    }
+    const install = (): Diagnostic | undefined => {
+      this.#standby.turnEnded(task, () => (this.#latestTask === task ? this.#state : undefined));
+      try {
+        const report = bash.readReport(reportIsDue);
+        if (report) this.#state = nextState(this.#baseline, state, report, source.interactive !== undefined);
+        jobs.install(report?.endedJobs ?? '');
+        return undefined;
+      } catch (error) {
+        const message = `the shell's state was not saved, so the earlier state stands: ${(error as Error).message}`;
+        return { severity: 'warning', message, line: null, sourceLine: null };
+      }
+    };
+    return { result, signal, install, leftoverStatus: () => jobs.leftoverStatus() };
   }
 }
 

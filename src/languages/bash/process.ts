@@ -1,4 +1,5 @@
 import {
+  type Followed,
   type Prepared,
   type RunningChild,
   type ScratchFile,
@@ -7,7 +8,10 @@ import {
   type TaskPort,
   TurnError,
 } from '../port.ts';
-import { defineHooks, trapDefence } from './hooks.ts';
+import ask from './ask.sh?raw';
+import { defineHooks } from './hooks.ts';
+import type { JobDesk } from './jobs/desk.ts';
+import { openingFor } from './opening.ts';
 import prelude from './prelude.sh?raw';
 import { quote, toBytes } from './quote.ts';
 import { parseReport, type Report } from './report.ts';
@@ -17,11 +21,17 @@ import trap from './trap.sh?raw';
 import uncover from './uncover.sh?raw';
 
 /** bash parses these at every turn, comments included. */
-const SCRIPTS = Object.entries({ prelude, save, trap, uncover }).map(
-  ([name, text]) => [`${name}.sh`, text.replace(/^ *(?:#.*)?\n|^ +/gm, '')] as const,
-);
+const SCRIPTS = Object.entries({
+  bash: prelude,
+  'save.sh': save,
+  'trap.sh': trap,
+  'uncover.sh': uncover,
+  'ask.sh': ask,
+}).map(([name, text]) => [name, text.replace(/^ *(?:#.*)?\n|^ +/gm, '')] as const);
 const NEWLINE = Buffer.from('\n');
-const DEFENCE_FLAGS = { none: '', wrapper: 't', wrapperAlone: 'td', bypassed: 't' };
+/** Without a terminal, an interactive bash complains before it reads anything. The prelude gets its stderr back. */
+const AS_INTERACTIVE = ['-c', 'exec "$BASH" --rcfile ./bash -i 9>&2 2>/dev/null', 'bash'];
+const ENTER = '\\builtin cd -- "$__turnscope_cwd" || \\builtin exit 1';
 const NOT_FOUND = 127;
 export const CANNOT_START = 126;
 
@@ -47,6 +57,9 @@ export class BashProcess {
   readonly #directory: string;
   readonly #files: string;
   readonly #terminal: boolean;
+  /** The prelude's flag for where the script is: the user's own file, nowhere, or in our folder. */
+  readonly #script: 'f' | 'r' | '';
+  readonly #made = ['bash', 'state', 'report'];
   #mayLoseHook = false;
   #child: RunningChild | undefined;
   #source: ScratchFile | undefined;
@@ -56,26 +69,30 @@ export class BashProcess {
     system: SystemPort,
     baseline: Baseline,
     task: TaskPort,
-    script?: Pick<Source, 'path' | 'args'> & { cwd: string },
+    script?: Pick<Source, 'path' | 'args' | 'interactive'> & { cwd: string },
   ) {
     const path = system.findProgram('bash', baseline.env.PATH);
     if (!path) throw new TurnError(NOT_FOUND, `bash was not found on PATH (${baseline.env.PATH ?? 'unset'})`);
     this.#system = system;
     this.#terminal = task.processes.setting.wiring.terminal !== false;
+    this.#script = script?.interactive?.startup ? 'r' : script?.path ? 'f' : '';
     this.#directory = system.scratch.directory();
     this.#files = `${this.#directory}/${++serial}`;
     for (const [name, text] of SCRIPTS) {
       const file = `${this.#directory}/${name}`;
       if (!system.scratch.has(file)) system.scratch.write(file, text);
     }
+    const [env, args] =
+      this.#script === 'r'
+        ? [{}, AS_INTERACTIVE]
+        : [{ BASH_ENV: 'bash' }, ['--', script?.path ?? 'bash', ...(script?.args ?? [])]];
     this.prepared = task.processes.prepare(
       {
         path,
-        argv: ['bash', '--', script?.path ?? `${this.#files}.sh`, ...(script?.args ?? [])],
-        // bash expands BASH_ENV, so the folder's name goes in through a variable, where it stays text.
+        argv: ['bash', ...args],
         env: {
           ...baseline.env,
-          BASH_ENV: '${TURNSCOPE_FILES%/*}/prelude.sh',
+          ...env,
           TURNSCOPE_FILES: this.#files,
           TURNSCOPE_CONTROL: String(task.processes.controlDescriptor),
         },
@@ -87,11 +104,12 @@ export class BashProcess {
           this.#directory,
           ...(script?.path ? [script.path.startsWith('/') ? script.path : `${script.cwd}/${script.path}`] : []),
         ],
-        write: [`${this.#files}.report`],
+        write: [`${this.#files}/report`],
       },
     );
+    system.scratch.makeFolder(this.#files);
     // Made here, so that its mode does not depend on the script's umask, and a sandbox can be given it.
-    this.#report = system.scratch.create(`${this.#files}.report`);
+    this.#report = system.scratch.create(`${this.#files}/report`);
   }
 
   /** False once a cleaner, or a command, has removed the files that it counts on. */
@@ -104,11 +122,11 @@ export class BashProcess {
     const script = [
       defineHooks(toBytes(this.#directory), toBytes(this.#files)),
       `__turnscope_cwd=${quote(state.cwd)}`,
-      `__turnscope_finale=${quote(state.carried().finale)}`,
+      `__turnscope_finale=${quote(`${ENTER}\n${state.carried().finale}`)}`,
       state.carried().restore,
     ];
-    this.#system.scratch.write(`${this.#files}.state`, Buffer.from(script.join('\n'), 'latin1'));
-    this.#source ??= this.#system.scratch.create(`${this.#files}.sh`);
+    this.#system.scratch.write(`${this.#files}/state`, Buffer.from(script.join('\n'), 'latin1'));
+    this.#source ??= this.#system.scratch.create(`${this.#files}/bash`);
     // A file's first byte costs the most. The source will overwrite this one.
     this.#source.overwrite(NEWLINE);
     this.state = state;
@@ -117,17 +135,16 @@ export class BashProcess {
   }
 
   /** Hands the process to the task, and has it parse the source. */
-  async check(source: Source, task: TaskPort, { extglob, english }: CheckMode): Promise<Checked> {
-    this.#source?.overwrite(source.bytes);
-    const { code, finale } = (this.state as BashState).carried();
-    const allCode = `${code}\n${finale}\n${source.bytes.toString('latin1')}`;
-    const defence = trapDefence(allCode);
-    // After `exec` no report is due, and that is the likelier reason for a missing one.
-    this.#mayLoseHook = defence === 'bypassed' || (defence !== 'none' && !/\bexec\b/.test(allCode));
+  async check(source: Source, task: TaskPort, jobs: JobDesk, { extglob, english }: CheckMode): Promise<Checked> {
+    const opening = openingFor(source, this.state as BashState, jobs, toBytes(this.#directory), toBytes(this.#files));
+    // An interactive bash would run what it is only asked to parse.
+    if (this.#script !== 'r') this.#source?.overwrite(Buffer.concat([Buffer.from(opening.firstLine), source.bytes]));
+    if (opening.extras) this.#write('extras', opening.extras);
+    this.#mayLoseHook = opening.mayLoseHook;
     // Sent first, so that bash parses while the machines take it over.
-    this.prepared.send(`${extglob ? 'x' : ''}${english ? 'c' : ''}${DEFENCE_FLAGS[defence]}\n`);
+    this.prepared.send(`${extglob ? 'x' : ''}${english ? 'c' : ''}${opening.extras ? 'e' : ''}\n`);
     this.#child = task.processes.start(this.prepared);
-    if (defence !== 'none') task.onCancel(() => this.#system.scratch.remove(`${this.#files}.state`));
+    if (opening.wrapsTrap) task.onCancel(() => this.#system.scratch.remove(`${this.#files}/state`));
     task.onEnd(() => this.#removeFiles());
     this.#source?.close();
     if (!task.foreground) this.#report.close();
@@ -140,9 +157,40 @@ export class BashProcess {
   }
 
   /** Lets the script run. */
-  release(task: TaskPort): void {
-    this.prepared.send(task.mergeStderr ? 'm\n' : '\n');
+  release(task: TaskPort, jobs: JobDesk): void {
+    // With descriptors of the user's, the prelude cannot tell which one bash sets aside.
+    const keepsChannel = task.foreground && !this.#script && !task.processes.setting.wiring.shared?.length;
+    this.prepared.send(`${task.mergeStderr ? 'm' : ''}${keepsChannel ? 'k' : ''}${this.#script}\n`);
     this.#child?.connectStdin();
+    if (keepsChannel) void this.#serve(jobs);
+  }
+
+  get pid(): number | undefined {
+    return this.#child?.pid;
+  }
+
+  readonly follow = (pid: number): Followed | undefined => this.#child?.follow(pid);
+
+  /** Answers ask.sh. A script can write anything to the channel, and then gets no answer. */
+  async #serve(jobs: JobDesk): Promise<void> {
+    for (let request = await this.prepared.receive(); request.complete; request = await this.prepared.receive()) {
+      const [name = '', ...words] = request.text.split('\x01').slice(0, -1);
+      if (!/^\d+\.\d+$/.test(name)) continue;
+      const reply = (code: string): void => {
+        this.#write(name, code);
+        this.prepared.send('\n');
+      };
+      jobs
+        .answer(words, this.follow)
+        .then(reply)
+        .catch(() => {});
+    }
+    jobs.close();
+  }
+
+  #write(name: string, code: string): void {
+    this.#made.push(name);
+    this.#system.scratch.write(`${this.#files}/${name}`, Buffer.from(code, 'latin1'));
   }
 
   /** Resolves once the process has ended and its output is in. */
@@ -179,6 +227,7 @@ export class BashProcess {
   #removeFiles(): void {
     this.#source?.close();
     this.#report.close();
-    for (const suffix of ['sh', 'state', 'report']) this.#system.scratch.remove(`${this.#files}.${suffix}`);
+    for (const name of this.#made.splice(0)) this.#system.scratch.remove(`${this.#files}/${name}`);
+    this.#system.scratch.removeFolder(this.#files);
   }
 }

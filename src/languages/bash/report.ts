@@ -13,8 +13,13 @@ export interface Report {
   readonly umask: string;
   readonly variables: string;
   readonly options: string;
+  readonly setOptions: string;
+  /** What `declare -F` printed. */
+  readonly functionList: string;
   readonly functions: string;
   readonly aliases: string;
+  /** `PID=STATUS` for each job that bash itself saw end. */
+  readonly endedJobs: string;
 }
 
 const START = '\0start\0';
@@ -59,15 +64,19 @@ export function parseReport(file: Buffer): Report | undefined {
   const start = text.lastIndexOf(START, end);
   if (end < 0 || start < 0) return undefined;
   const sections = text.slice(start + START.length, end).split('\0');
-  const [marked, cwd = '', umask = '', variables = '', options = '', functions = '', aliases] = sections;
-  if (aliases === undefined) return undefined;
+  const [marked, cwd = '', umask = '', variables = '', options = '', setOptions = '', ...code] = sections;
+  const [functionList = '', functions = '', aliases = '', endedJobs] = code;
+  if (endedJobs === undefined) return undefined;
   return {
     marked: marked === 'marked',
     cwd: cwd.slice(0, -1),
     umask: umask.trim(),
     variables,
     options,
+    setOptions,
+    functionList,
     functions,
     aliases,
+    endedJobs,
   };
 }

@@ -1,16 +1,21 @@
 # Prints the shell's state as NUL-separated sections. Our EXIT hook appends it to the turn's report.
+# Its argument is the turn's folder.
 {
 \unset -f builtin
+__turnscope_options=$SHELLOPTS
 \builtin set +eux
 \builtin enable trap
 \builtin trap - DEBUG ERR RETURN
 # A child that is signalled just after its fork still has our hook, and must not write into our report.
-((${__turnscope_saver:-${BASHPID:-$$}} == $$)) || \builtin return 0
-\builtin trap '' INT TERM XFSZ
+# bash 3.2 has no BASHPID, and must ask a program.
+((${__turnscope_saver:-${BASHPID:-$(\exec /bin/sh -c "echo \$PPID")}} == $$)) || \builtin return 0
+# Until the script has begun, the state is only partly loaded.
+[[ -z ${__turnscope_finale+set} ]] || \builtin return 0
+\builtin trap '' INT TERM XFSZ PIPE
 \builtin printf '\0start\0'
 
 [[ -z ${FUNCNAME-} ]] || \builtin . "${BASH_SOURCE%/*}/uncover.sh"
-\builtin unset -f trap
+\builtin unset -f trap ${__turnscope_wrappers[@]+"${__turnscope_wrappers[@]}"}
 \builtin printf '\0'
 
 if [[ . -ef ${PWD-} ]]; then \builtin pwd; else \builtin pwd -P || \builtin printf '%s\n' "${PWD-}"; fi
@@ -19,16 +24,23 @@ if [[ . -ef ${PWD-} ]]; then \builtin pwd; else \builtin pwd -P || \builtin prin
 \builtin printf '\0'
 # DIRSTACK is brought up to date only when it is read.
 \builtin : "${DIRSTACK-}"
-if ((BASH_VERSINFO[0] > 3)); then \builtin declare -p; else IFS=$' \t\n' \builtin eval '\builtin declare -p $(\builtin compgen -v)'; fi
+if ((BASH_VERSINFO[0] > 3)); then \builtin declare -p; else \builtin eval "\\builtin declare -p $(\builtin compgen -v -S " \\")"$'\n'; fi
 \builtin printf '\0'
 # `shopt` makes a write for each option. BASHOPTS has them all, except after a change of mode.
-if [[ -o posix || ${BASH_VERSINFO[0]} -lt 5 ]]; then
+# Nor does it follow what GLOBIGNORE does to dotglob.
+if [[ -o posix || ${GLOBIGNORE+set} || ${BASHOPTS-} == *dotglob* || ${BASH_VERSINFO[0]} -lt 5 ]]; then
   [[ ! -o posix ]] || \builtin set +o posix
   \builtin shopt -s
   \builtin printf '\0'
 else \builtin printf '%s\0' "$BASHOPTS"; fi
+\builtin printf '%s\0' "$__turnscope_options"
+\builtin declare -F
+\builtin printf '\0'
 \builtin declare -f
 \builtin printf '\0'
 \builtin alias -p
+\builtin printf '\0'
+# The host must get hold of the jobs while they are still our children.
+[[ -z ${!-} || ${__turnscope_early-} ]] || { \builtin . "${BASH_SOURCE%/*}/ask.sh"; __turnscope_folder=$1 __turnscope_ask leaving; }
 \builtin printf '\0end\0'
 }

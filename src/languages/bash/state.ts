@@ -1,3 +1,4 @@
+import { carriedFunctions } from './functions.ts';
 import { quote, toBytes } from './quote.ts';
 import { parseVariables, type Report, type Variable } from './report.ts';
 
@@ -11,7 +12,17 @@ const DEFAULTED = ['IFS', 'PATH', 'PS4', 'SHELL', 'TERM', 'HOSTNAME', 'HOSTTYPE'
 /** With one of these in its environment, bash would skip or disturb our prelude. It gets them afterwards. */
 const WITHHELD = ['BASH_ENV', 'POSIXLY_CORRECT', 'POSIX_PEDANTIC', 'SHELLOPTS'];
 
-const FUNCTION_START = /(?<=^(?:\}|declare -f).*\n)(?=(?:function )?\S+ \(\) \n)/m;
+/** The prelude depends on these, so they get their values and attributes after it. */
+const DECLARED_LATE = ['IFS', 'OLDPWD', 'FUNCNEST', 'TMOUT', 'LC_ALL'];
+
+/** The `set` options that last in an interactive shell, with those that bash starts with. */
+const LASTING_OPTIONS = 'allexport errexit errtrace functrace noclobber noglob nounset physical pipefail xtrace'.split(
+  ' ',
+);
+const DEFAULT_OPTIONS = ['braceexpand', 'hashall'];
+
+/** The `shopt` options that bash 3.2 starts with. It has no BASHOPTS to list them. */
+const OLD_BASHOPTS = 'cmdhist:extquote:force_fignore:hostcomplete:interactive_comments:progcomp:promptvars:sourcepath';
 
 const exported = (value: string): Variable => ({
   flags: 'x',
@@ -56,6 +67,9 @@ interface Carried {
   readonly restore: string;
   /** Runs last, for what would disturb the prelude. */
   readonly finale: string;
+  /** Brings back the `set` options of the last interactive turn. */
+  readonly setOptions: string;
+  readonly functionNames: readonly string[];
   /** Carried code that a later turn may call. */
   readonly code: string;
 }
@@ -66,9 +80,14 @@ export function isSameState(one: BashState, other: BashState): boolean {
   return one.cwd === other.cwd && a.restore === b.restore && a.finale === b.finale;
 }
 
-/** After `builtin`, an array's value would be a syntax error. So this runs before any function exists. */
-const declare = (name: string, { flags, assignment }: Variable): string =>
-  `declare -${flags || '-'} ${name}${assignment}`;
+/**
+ * After `builtin`, an array's value would be a syntax error. So by default this must run before any function exists.
+ * Attributes that would evaluate or change the value are given after it.
+ */
+function declare(name: string, { flags, assignment }: Variable, command = 'declare'): string {
+  if (!/[iluc]/.test(flags)) return `${command} -${flags || '-'} ${name}${assignment}`;
+  return `${command} -${flags.replace(/[ilucr]/g, '') || '-'} ${name}${assignment}; ${command} -${flags} ${name}`;
+}
 
 /** The `set` options that the environment asks for apply to every turn, as they would to every script. */
 function inheritedOptions({ withheld }: Baseline): string[] {
@@ -86,11 +105,14 @@ export function initialState(baseline: Baseline, cwd: string): BashState {
     // bash expands the value of BASH_ENV before it reads that file.
     restore: startup ? `__turnscope_startup="${toBytes(startup).replaceAll('"', '\\"')}"` : '',
     finale: [
+      'if [[ $__turnscope_oldpwd ]]; then OLDPWD=$__turnscope_oldpwd; else \\builtin unset -v OLDPWD; \\builtin export OLDPWD; fi',
       ...late.map(([name, value]) => `\\builtin export ${name}${exported(value).assignment}`),
       ...inheritedOptions(baseline),
     ].join('\n'),
+    setOptions: '',
+    functionNames: baseline.functions,
     code: toBytes(
-      [startup ? 'source' : '', ...baseline.functions.map((name) => baseline.env[`BASH_FUNC_${name}%%`])].join('\n'),
+      [startup ? 'source ' : '', ...baseline.functions.map((name) => baseline.env[`BASH_FUNC_${name}%%`])].join('\n'),
     ),
   };
   return { cwd: toBytes(cwd), carried: () => carried };
@@ -108,15 +130,28 @@ function carriedVariables(
     let variable: Variable | undefined = reported;
     if (marked && !reported.flags.includes('t')) variable = earlier.variables.get(name);
     else if (marked) variable = { ...reported, flags: reported.flags.replace('t', '') };
-    if (variable && (variable.flags || variable.assignment)) variables.set(name, variable);
+    if (variable && (variable.flags || variable.assignment || !marked)) variables.set(name, variable);
   }
   return variables;
+}
+
+/** The source is parsed in the user's locale. */
+const isPlainLocale = (name: string, flags: string): boolean => name === 'LC_ALL' && /^x?$/.test(flags);
+
+/** This works once functions exist, since it quotes an array's value. */
+function declareLate(name: string, variable: Variable | undefined): string {
+  const unset = `\\builtin unset -v ${name}`;
+  if (!variable) return unset;
+  const { flags, assignment } = variable;
+  const value = assignment.startsWith('=(') ? `=${quote(assignment.slice(1))}` : assignment;
+  return `${unset}; ${declare(name, { flags, assignment: value }, '\\builtin declare')}`;
 }
 
 function restoreVariables(baseline: Baseline, variables: ReadonlyMap<string, Variable>): string[] {
   const changed = [...variables].filter(([name, { flags, assignment }]) => {
     const initial = baseline.variables.get(name);
-    return name !== 'POSIXLY_CORRECT' && (initial?.flags !== flags || initial.assignment !== assignment);
+    const isHeldBack = name === 'POSIXLY_CORRECT' || (DECLARED_LATE.includes(name) && !isPlainLocale(name, flags));
+    return !isHeldBack && (initial?.flags !== flags || initial.assignment !== assignment);
   });
   const removed = [...baseline.variables.keys(), ...DEFAULTED].filter((name) => !variables.has(name));
   // `declare` only adds attributes, so an exported variable that is no longer just that must go first.
@@ -137,35 +172,42 @@ function restoreDirectoryStack(stack: Variable | undefined): string[] {
   ];
 }
 
-/** bash cannot parse back everything that it prints, so each function is on its own. */
-function restoreFunctions(functions: string): string[] {
-  if (!functions) return [];
-  const definitions = functions.split(FUNCTION_START).map((definition) => {
-    const guarded = definition.replace(/\n(declare -f\S* \S+\n)$/, '\n\\builtin $1');
-    return `\\builtin eval ${quote(guarded)}`;
-  });
-  return ['\\builtin shopt -s extglob', ...definitions, '\\builtin shopt -u extglob'];
+function restoreOptions(shellopts: string): string {
+  const enabled = shellopts.split(':');
+  const changes = [
+    ...DEFAULT_OPTIONS.filter((option) => !enabled.includes(option)).map((option) => `+o ${option}`),
+    ...LASTING_OPTIONS.filter((option) => enabled.includes(option)).map((option) => `-o ${option}`),
+  ];
+  return changes.length > 0 ? `\\builtin set ${changes.join(' ')}` : '';
 }
 
-function carry(baseline: Baseline, earlier: Carried, report: Report): Carried {
+function carry(baseline: Baseline, earlier: Carried, report: Report, interactive: boolean): Carried {
   const seen = parseVariables(report.variables);
   const variables = carriedVariables(baseline, earlier, seen, report.marked);
   const enabled: string[] = report.options.match(/(?<=^|:)\w+/gm) ?? [];
   // An alias is of no use to the next turn unless it expands. At start-up, extdebug would call for a debugger.
   const options = [...enabled.filter((option) => option !== 'extdebug'), ...(report.aliases ? ['expand_aliases'] : [])];
   const posix = variables.get('POSIXLY_CORRECT');
+  const functions = carriedFunctions(report.functionList, report.functions);
+  // Those such as %1 belong to one turn.
+  const aliases = report.aliases.replace(/^alias (%\S*)='fg \1'\n/gm, '');
   const restore = [
-    '[[ -z ${BASHOPTS-} ]] || \\builtin shopt -u ${BASHOPTS//:/ }',
+    `__turnscope_index=\${BASHOPTS-${OLD_BASHOPTS}}; \\builtin shopt -u \${__turnscope_index//:/ }; \\builtin unset -v __turnscope_index`,
     ...baseline.functions.map((name) => `\\builtin unset -f ${quote(toBytes(name))}`),
     `\\builtin umask ${report.umask}`,
     ...restoreDirectoryStack(seen.get('DIRSTACK')),
     ...restoreVariables(baseline, variables),
     // Aliases do not expand until the last line, and no function can be named `alias` before the next.
-    report.aliases,
-    ...restoreFunctions(report.functions),
+    aliases,
+    ...functions.restore,
+    // Setting this variable turns the option on.
+    variables.has('GLOBIGNORE') ? '\\builtin shopt -u dotglob' : '',
     `\\builtin shopt -s ${options.join(' ')}`,
   ];
   const finale = [
+    ...DECLARED_LATE.filter((name) => variables.has(name) || name === 'OLDPWD').map((name) =>
+      declareLate(name, variables.get(name)),
+    ),
     posix?.flags.includes('x') ? `\\builtin export POSIXLY_CORRECT${posix.assignment}` : '',
     enabled.includes('extdebug') ? `\\builtin trap '\\builtin trap - DEBUG; \\builtin shopt -s extdebug' DEBUG` : '',
     ...inheritedOptions(baseline),
@@ -174,17 +216,19 @@ function carry(baseline: Baseline, earlier: Carried, report: Report): Carried {
     variables,
     restore: restore.join('\n'),
     finale: finale.filter(Boolean).join('\n'),
-    code: report.functions + report.aliases,
+    setOptions: interactive ? restoreOptions(report.setOptions) : earlier.setOptions,
+    functionNames: functions.names,
+    code: report.functions + aliases,
   };
 }
 
-export function nextState(baseline: Baseline, earlier: BashState, report: Report): BashState {
+export function nextState(baseline: Baseline, earlier: BashState, report: Report, interactive: boolean): BashState {
   let carried = earlier.carried();
   let pending: Report | undefined = report;
   return {
     cwd: report.cwd.startsWith('/') ? report.cwd : earlier.cwd,
     carried() {
-      if (pending) carried = carry(baseline, carried, pending);
+      if (pending) carried = carry(baseline, carried, pending, interactive);
       pending = undefined;
       return carried;
     },

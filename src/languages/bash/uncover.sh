@@ -15,10 +15,13 @@ if \builtin declare -g __turnscope_name; then
     done <<<"$(\builtin declare -p)"
     \builtin return "$__turnscope_found"
   }
+  __turnscope_nesting=${FUNCNEST-}
+  [[ -z $__turnscope_nesting ]] || \builtin printf -v FUNCNEST 0
   __turnscope_uncover declare -gt
   for ((__turnscope_depth = 0; __turnscope_depth <= 2 * ${#FUNCNAME[@]}; __turnscope_depth++)); do
     __turnscope_uncover unset -v || \builtin break
   done
+  [[ -z $__turnscope_nesting ]] || \builtin printf -v FUNCNEST %s "$__turnscope_nesting"
   \builtin unset -f __turnscope_uncover
   \builtin printf marked
 fi

@@ -78,7 +78,17 @@ class RalInterpreter implements Interpreter {
       commands: [...names, 'echo', 'let', 'if', 'return'],
       variables: [...names, 'env', 'args'],
       searchPath: this.#env.PATH ?? '',
+      textOf: () => undefined,
     };
+  }
+
+  async isComplete({ bytes }: Source): Promise<boolean> {
+    try {
+      parse(decode(bytes));
+      return true;
+    } catch (error) {
+      return !(error as StaticError).unfinished;
+    }
   }
 
   fork(): Interpreter {

@@ -1,9 +1,9 @@
-import { fstatSync } from 'node:fs';
+import { closeSync, fstatSync } from 'node:fs';
 import { errorCode } from '../../errors.ts';
 import { holderTag } from '../../processes/marks.ts';
 import { childrenOf } from '../../processes/proc-files.ts';
 import { type Backend, type Holder, type Program, sendSignal, type Wiring } from '../backend.ts';
-import { Holders } from './holders.ts';
+import { Holders, waitStatusOf } from './holders.ts';
 import { C, type Libc, lastError, openPidfd } from './libc.ts';
 import { ControlSocket, openPipe, PipeReader, PipeWriter } from './pipes.ts';
 import { type Moves, plumb } from './plumbing.ts';
@@ -66,6 +66,11 @@ export function createNativeBackend(libc: Libc, wantsHolders: boolean): Backend 
       const watch = watchPid(libc, pid, onExit);
       watch?.keepAlive(true);
       return watch?.close;
+    },
+
+    pin(pid) {
+      const pidfd = openPidfd(libc, pid);
+      return pidfd < 0 ? undefined : { waitStatus: () => waitStatusOf(libc, pidfd), close: () => closeSync(pidfd) };
     },
 
     async spawn(wanted, wiring, events, label) {

@@ -61,6 +61,9 @@ function postSentinel(libc: Libc, group: number, onQuit: () => void): { pid: num
   return { pid, dismiss };
 }
 
+/** The loans that are out, innermost last. A turn that says `fg` passes the terminal on, and gets it back afterwards. */
+const loans: TerminalLoan[] = [];
+
 /** The terminal, as lent to one process group and taken back, perhaps many times. */
 export class TerminalLoan {
   readonly #libc: Libc;
@@ -69,7 +72,6 @@ export class TerminalLoan {
   #ourModes: Buffer | undefined;
   #theirModes: Buffer | undefined;
   #sentinel: ReturnType<typeof postSentinel> | undefined;
-  #lent = false;
 
   constructor(libc: Libc, group: number, onQuit: () => void) {
     this.#libc = libc;
@@ -82,8 +84,8 @@ export class TerminalLoan {
   }
 
   lend(): void {
-    if (!ownsTerminal(this.#libc)) return;
-    this.#lent = true;
+    if (loans.includes(this) || (loans.length === 0 && !ownsTerminal(this.#libc))) return;
+    loans.push(this);
     this.#ourModes = this.#modes();
     this.#handTo(this.#group, this.#theirModes);
     // It may have touched the terminal, and been stopped for that, in the moment before it had it.
@@ -101,10 +103,12 @@ export class TerminalLoan {
   }
 
   takeBack(): void {
-    if (!this.#lent) return;
-    this.#lent = false;
+    const place = loans.indexOf(this);
+    if (place < 0) return;
+    loans.splice(place, 1);
     this.#theirModes = this.#modes();
-    this.#handTo(this.#libc.getpgrp(), this.#ourModes);
+    const outer = loans.at(-1);
+    if (place === loans.length) this.#handTo(outer ? outer.#group : this.#libc.getpgrp(), this.#ourModes);
     this.#sentinel?.dismiss();
   }
 

@@ -1,0 +1,45 @@
+import type { Source } from '../port.ts';
+import { defineWrapper, isOpenEnded, trapDefence } from './hooks.ts';
+import type { JobDesk } from './jobs/desk.ts';
+import { mayRun } from './mentions.ts';
+import { quote, toBytes } from './quote.ts';
+import type { BashState } from './state.ts';
+
+/** What a bash must do, beyond loading the state, before it runs one source. All text is latin1. */
+export interface Opening {
+  /** For the prelude. Most sources need none. */
+  readonly extras: string;
+  /** Goes before the source, on its first line. */
+  readonly firstLine: string;
+  readonly wrapsTrap: boolean;
+  /** The script may take the EXIT trap from us. */
+  readonly mayLoseHook: boolean;
+}
+
+const readsStatus = (code: string): boolean =>
+  /\$\{?\?|PIPESTATUS/.test(code) || mayRun(code, 'exit|return') || isOpenEnded(code);
+
+export function openingFor(source: Source, state: BashState, jobs: JobDesk, directory: string, files: string): Opening {
+  const { code: carriedCode, finale, setOptions, functionNames } = state.carried();
+  const { interactive, lastStatus = 0 } = source;
+  const text = source.bytes.toString('latin1');
+  const code = `${carriedCode}\n${finale}\n${interactive?.startup ? 'source ' : ''}\n${text}`;
+  const defence = trapDefence(code);
+  const history = interactive && mayRun(code, 'history|fc') ? (interactive.history ?? []) : [];
+  const extras = [
+    defence !== 'none' && defineWrapper(directory, files, defence === 'wrapperAlone'),
+    jobs.standIns(code, functionNames, interactive !== undefined),
+    ...history.map((entry) => `\\builtin history -s -- ${quote(toBytes(entry))}`),
+    interactive?.startup && `__turnscope_startup=${quote(toBytes(interactive.startup))}`,
+    interactive && setOptions && `__turnscope_finale+=${quote(`\n${setOptions}`)}`,
+  ];
+  // A source with no command would end with the status that it was given.
+  const status = lastStatus !== 0 && /^\s*[^#\s]/m.test(text) && readsStatus(code) ? lastStatus : 0;
+  return {
+    extras: extras.filter(Boolean).join('\n'),
+    firstLine: `{ \\builtin eval "$__turnscope_finale"; __turnscope_finish ${status} "$__turnscope_underscore" && \\builtin : "$_"; } 2>/dev/null; `,
+    wrapsTrap: defence !== 'none',
+    // After `exec` no report is due, and that is the likelier reason for a missing one.
+    mayLoseHook: defence === 'bypassed' || (defence !== 'none' && !/\bexec\b/.test(code)),
+  };
+}
