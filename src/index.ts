@@ -21,6 +21,9 @@ export function createShell(options: ShellOptions = {}): Shell {
 export type { Capabilities } from './effects/grants/grant.ts';
 export type { JournalEntry } from './effects/journal/format.ts';
 export type { Excerpt } from './effects/output/bounded-buffer.ts';
+export type { Allow, Profile } from './effects/profiles/profile.ts';
+/** @internal */
+export { holdsHome } from './effects/profiles/profile.ts';
 /** @internal */
 export { withinTime } from './effects/regex.ts';
 export type { Diagnostic, TurnResult, Vocabulary } from './languages/port.ts';
@@ -29,7 +32,6 @@ export { printable, renderDiagnostic } from './shell/diagnostic.ts';
 export type { Listener } from './shell/engine.ts';
 export type { Exchange } from './shell/exchange.ts';
 export type { Capture, Frame, HookContext, Hooks, Inherit, RunOptions } from './shell/frame.ts';
-export type { Profile } from './shell/open.ts';
 export type { Turn, TurnOutcome, WorkerInfo } from './shell/outcome.ts';
 export { attachSignals, evalTurn, type Shell, type SpawnOptions } from './shell/shell.ts';
 export type { WaitOptions, WaitResult, Worker, WorkerStatus } from './shell/worker.ts';

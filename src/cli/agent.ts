@@ -1,12 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { ToolOptions } from '../tools.ts';
 import { parseDuration } from './duration.ts';
-import { inspectOption, withInspector } from './inspect.ts';
-import { languageOption, parseCount, profileOption } from './shared.ts';
+import { withInspector } from './inspect.ts';
+import { languageOption, parseCount, type ShellFlags, shellOptions, withShellFlags } from './shared.ts';
 
-interface ToolFlags extends Pick<ToolOptions, 'profile' | 'journal'> {
-  lang?: ToolOptions['language'];
-  inspect?: boolean;
+interface ToolFlags extends ShellFlags {
   maxTimeout?: number;
   workerLifetime?: number;
 }
@@ -26,19 +24,14 @@ function parseLimit(text: string): number {
 }
 
 const withToolFlags = (command: Command): Command =>
-  command
+  withShellFlags(command, 'workspace')
     .addOption(languageOption().default('bash'))
-    .addOption(profileOption('workspace'))
     .option('--max-timeout <time>', 'the longest timeout that the model may ask for (default: 10m)', parseLimit)
-    .option('--worker-lifetime <time>', 'stop a worker after this long, or 0 for never (default: 1h)', parseDuration)
-    .option('--journal <file>', 'write every event to this file')
-    .addOption(inspectOption());
+    .option('--worker-lifetime <time>', 'stop a worker after this long, or 0 for never (default: 1h)', parseDuration);
 
-function toolOptions({ lang, profile, journal, maxTimeout, workerLifetime }: ToolFlags): ToolOptions {
+function toolOptions({ maxTimeout, workerLifetime, ...flags }: ToolFlags): ToolOptions {
   return {
-    language: lang,
-    profile,
-    journal,
+    ...shellOptions(flags),
     maxTimeoutMs: maxTimeout,
     workerLifetimeMs: workerLifetime === 0 ? Infinity : workerLifetime,
   };
@@ -72,7 +65,7 @@ export function addMcp(program: Command, version: string): void {
   withToolFlags(program.command('mcp').description('serve the shell tools to an MCP client, on stdio'))
     .addHelpText('after', '\nExample:\n  turnscope mcp --profile read-only')
     .action(async (flags: ToolFlags) => {
-      const { runMcp } = await import('../hosts/mcp.ts');
+      const { runMcp } = await import('../hosts/mcp/server.ts');
       process.exitCode = await withInspector(flags.inspect, (onShell) => runMcp(toolOptions(flags), version, onShell));
     });
 }

@@ -1,38 +1,29 @@
 import type { Command } from 'commander';
-import type { BatchOptions } from '../hosts/batch.ts';
 import { inlineScript, readScript, requireBashEncoding } from '../hosts/script.ts';
 import { inheritedDescriptors } from './descriptors.ts';
 import { parseDuration } from './duration.ts';
-import { inspectOption, withInspector } from './inspect.ts';
-import { languageOption, profileOption } from './shared.ts';
+import { withInspector } from './inspect.ts';
+import { languageOption, type ShellFlags, shellOptions, withShellFlags } from './shared.ts';
 
-interface RunFlags {
+interface RunFlags extends ShellFlags {
   command?: string;
-  lang?: BatchOptions['language'];
-  profile: BatchOptions['profile'];
   check?: boolean;
   timeout?: number;
   grace?: number;
   json?: boolean;
-  journal?: string;
-  inspect?: boolean;
 }
 
 export function addRun(program: Command): void {
-  program
-    .command('run')
+  withShellFlags(program.command('run'), 'unrestricted')
     .description('run one script as a turn, and stop whatever it leaves behind')
     .usage('[options] [FILE | -c SOURCE | -] [ARGS...]')
     .argument('[words...]', 'the file (- for stdin) unless -c is given, then the arguments $1, $2, ...')
     .option('-c, --command <source>', 'run this text')
     .addOption(languageOption().default(undefined, 'ral for a .ral file, or else bash'))
-    .addOption(profileOption('unrestricted'))
     .option('--check', 'only parse and typecheck it')
     .option('--timeout <time>', 'stop it after this long: seconds, or 500ms, 2m (0 for never)', parseDuration)
     .option('--grace <time>', 'the time between the first signal and SIGKILL (default: 500ms)', parseDuration)
     .option('--json', 'capture the output, and print the outcome as JSON')
-    .option('--journal <file>', 'write every event to this file')
-    .addOption(inspectOption())
     .passThroughOptions()
     .addHelpText(
       'after',
@@ -50,18 +41,15 @@ Examples:
         flags.command === undefined
           ? await readScript(words.shift() ?? command.error('error: give a FILE, -c SOURCE, or - for stdin'))
           : inlineScript(flags.command);
-      const { timeout, grace: graceMs, json = false, journal, profile, check = false } = flags;
+      const { timeout, grace: graceMs, json = false, check = false } = flags;
       const language = flags.lang ?? (/\.ral$/i.test(script.name) ? 'ral' : 'bash');
       if (language === 'bash' && flags.command === undefined) requireBashEncoding(script);
       process.exitCode = await withInspector(flags.inspect, (onShell) =>
         runBatch(script, words, {
           timeoutMs: timeout || undefined,
-          graceMs,
+          shell: { ...shellOptions(flags), language, graceMs },
           descriptors,
           json,
-          journal,
-          language,
-          profile,
           check,
           onShell,
         }),

@@ -16,3 +16,12 @@ function reasonOf(error: unknown): string {
 export function failure(doing: string, error: unknown): Error {
   return new Error(`${doing}: ${reasonOf(error)}`, { cause: error });
 }
+
+/** For a look at the system whose failure, whatever the cause, means only that there is nothing to be had. */
+export function quietly<Result>(action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}

@@ -2,7 +2,8 @@ import { closeSync, constants, mkdirSync, openSync, readdirSync, statSync } from
 import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import { type Channel, DescriptorChannel, MemoryChannel } from './channels.ts';
 import { errorCode, failure } from './errors.ts';
-import { type Access, type Grant, physicalPath } from './grants/grant.ts';
+import type { Access, Grant } from './grants/grant.ts';
+import type { View } from './sandbox/view.ts';
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_TRUNC, O_APPEND, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = constants;
 const FLAGS = { read: O_RDONLY, write: O_WRONLY | O_CREAT | O_TRUNC, append: O_WRONLY | O_CREAT | O_APPEND };
@@ -11,8 +12,10 @@ const FLAGS = { read: O_RDONLY, write: O_WRONLY | O_CREAT | O_TRUNC, append: O_W
 export class Files {
   readonly #grant: Grant;
   readonly #cwd: string;
+  readonly #view: View;
 
-  constructor(grant: Grant, cwd: string) {
+  constructor(grant: Grant, cwd: string, view: View) {
+    this.#view = view;
     this.#grant = grant;
     this.#cwd = cwd;
   }
@@ -44,13 +47,13 @@ export class Files {
   async remove(path: string): Promise<void> {
     const name = basename(path);
     if (['', '.', '..'].includes(name)) throw new Error(`refusing to remove '${path}'`);
-    const target = resolve(physicalPath(dirname(path), this.#cwd), name);
+    const target = resolve(this.#view.physical(dirname(path), this.#cwd), name);
     this.#check('write', target, path);
     // Writing to /dev/null is always allowed, but that is no licence to remove it.
     if (target === '/dev/null') throw new Error('refusing to remove /dev/null');
     await process
       .getBuiltinModule('node:fs/promises')
-      .rm(target, { recursive: true })
+      .rm(this.#view.hostName(target), { recursive: true })
       .catch((error: unknown) => {
         throw failure(`cannot remove ${path}`, error);
       });
@@ -75,29 +78,29 @@ export class Files {
 
   /** The absolute name of a directory that may be entered. It keeps the links that were written. */
   enter(path: string): string {
-    const physical = physicalPath(path, this.#cwd);
-    if (!this.#grant.allowsPath('write', physical)) this.#check('read', physical, path);
+    const physical = this.#view.physical(path, this.#cwd);
+    if (!this.#view.allows(this.#grant, 'write', physical)) this.#check('read', physical, path);
     try {
-      closeSync(openSync(`${physical}/.`, O_RDONLY));
+      closeSync(openSync(`${this.#view.hostName(physical)}/.`, O_RDONLY));
     } catch (error) {
       throw failure(`cannot enter ${path}`, error);
     }
     const logical = resolve(this.#cwd, path);
-    return physicalPath(logical, '/') === physical ? logical : physical;
+    return this.#view.physical(logical, '/') === physical ? logical : physical;
   }
 
   #check(access: Access, physical: string, path: string): void {
-    if (!this.#grant.allowsPath(access, physical))
+    if (!this.#view.allows(this.#grant, access, physical))
       throw new Error(`denied: the grant does not allow ${access} access to ${path}`);
   }
 
   #use<Result>(access: Access, path: string, action: (target: string) => Result): Result {
     if (path.includes('\0')) throw new Error('a path cannot contain NUL');
     const absolute = isAbsolute(path) || path === '' ? path : `${this.#cwd}/${path}`;
-    const target = this.#grant.fs && absolute ? physicalPath(absolute, '/') : absolute;
+    const target = this.#grant.fs && absolute ? this.#view.physical(absolute, '/') : absolute;
     this.#check(access, target, path);
     try {
-      return action(target);
+      return action(target && this.#view.hostName(target));
     } catch (error) {
       throw failure(`cannot ${access} ${path}`, error);
     }

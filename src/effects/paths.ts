@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute } from 'node:path';
+import type { View } from './sandbox/view.ts';
 
 /** What `execvp` searches when PATH is unset, and Homebrew's and the usual local folder before it. */
 const DEFAULT_PATH = '/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin';
@@ -7,8 +8,13 @@ const DEFAULT_PATH = '/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin';
 /** Where the system's own tools are. */
 export const SYSTEM_PATH = '/usr/bin:/bin:/usr/sbin:/sbin';
 
-function isUsable(path: string, kind: 'isFile' | 'isDirectory'): boolean {
+/** Gives the host's name for a path that a sandbox has. */
+type Finder = Pick<View, 'find'>;
+
+function isUsable(named: string, kind: 'isFile' | 'isDirectory', view?: Finder): boolean {
   try {
+    // A sandbox has the rest where the host does.
+    const path = view && /^\/(?:tmp|dev)\//.test(named) ? view.find(named) : named;
     if (!existsSync(path) || !statSync(path)[kind]()) return false;
     accessSync(path, constants.X_OK);
     return true;
@@ -18,19 +24,24 @@ function isUsable(path: string, kind: 'isFile' | 'isDirectory'): boolean {
 }
 
 /** Without `cwd`, relative entries are skipped: which interpreter runs must not depend on the directory. */
-export function findProgram(name: string, searchPath: string = DEFAULT_PATH, cwd?: string): string | undefined {
+export function findProgram(
+  name: string,
+  searchPath: string = DEFAULT_PATH,
+  cwd?: string,
+  view?: Finder,
+): string | undefined {
   for (const directory of name.includes('/') ? [isAbsolute(name) ? '/' : ''] : searchPath.split(':')) {
     const base = isAbsolute(directory) ? directory : cwd && `${cwd}/${directory}`;
     const path = base && `${base}/${name}`.replace(/\/+/g, '/');
-    if (path && isUsable(path, 'isFile')) return path;
+    if (path && isUsable(path, 'isFile', view)) return path;
   }
   return undefined;
 }
 
 /** The directory itself if it can be entered, or else its closest ancestor that can. */
-export function nearestDirectory(path: string): string {
+export function nearestDirectory(path: string, view?: Finder): string {
   let directory = path;
-  while (directory !== '/' && !isUsable(directory, 'isDirectory')) directory = dirname(directory);
+  while (directory !== '/' && !isUsable(directory, 'isDirectory', view)) directory = dirname(directory);
   return directory;
 }
 

@@ -1,10 +1,12 @@
 import {
+  chmodSync,
   closeSync,
   existsSync,
   lstatSync,
   mkdirSync,
   mkdtempSync,
   openSync,
+  readdirSync,
   readFileSync,
   rmdirSync,
   rmSync,
@@ -14,15 +16,39 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { atExit } from './at-exit.ts';
-import { failure } from './errors.ts';
+import { failure, quietly } from './errors.ts';
+
+/** Commands leave folders that cannot be written, as Go does with its modules. */
+function unlock(path: string): void {
+  quietly(() => chmodSync(path, 0o700));
+  for (const entry of quietly(() => readdirSync(path, { withFileTypes: true })) ?? [])
+    if (entry.isDirectory()) unlock(`${path}/${entry.name}`);
+}
+
+const WHOLLY = { recursive: true, force: true };
+
+/** Removes what it can. */
+export function removeNow(path: string): void {
+  quietly(() => rmSync(path, WHOLLY));
+  if (!existsSync(path)) return;
+  unlock(path);
+  quietly(() => rmSync(path, WHOLLY));
+}
+
+export const removeTree = (path: string): Promise<void> =>
+  process
+    .getBuiltinModule('node:fs/promises')
+    .rm(path, WHOLLY)
+    .catch(() => removeNow(path));
 
 class ScratchFile {
   readonly #place: string;
   #fd: number | undefined;
 
+  /** It must be new, since a confined command could have left a link there. */
   constructor(path: string, place: string) {
     this.#place = place;
-    this.#fd = this.#use(() => openSync(path, 'w+', 0o600));
+    this.#fd = this.#use(() => openSync(path, 'wx+', 0o600));
   }
 
   overwrite(content: Uint8Array): void {
@@ -53,7 +79,6 @@ class ScratchFile {
 export class Scratch {
   readonly prefix: string;
   #directory: string | undefined;
-  #temporaryFolder: string | undefined;
   #forgetExitHook: (() => void) | undefined;
 
   constructor(mark: string) {
@@ -65,12 +90,6 @@ export class Scratch {
     // Once ours is gone, anyone could have made another of that name.
     if (!this.#directory || !stats?.isDirectory() || stats.uid !== process.geteuid?.()) this.#directory = this.#make();
     return this.#directory;
-  }
-
-  /** A second private folder, for commands to use as they like. */
-  makeTemporaryFolder(): string {
-    this.#temporaryFolder = this.#make();
-    return this.#temporaryFolder;
   }
 
   #make(): string {
@@ -126,10 +145,7 @@ export class Scratch {
   destroy(): void {
     this.#forgetExitHook?.();
     this.#forgetExitHook = undefined;
-    try {
-      for (const folder of [this.#directory, this.#temporaryFolder])
-        if (folder) rmSync(folder, { recursive: true, force: true });
-    } catch {}
+    if (this.#directory) removeNow(this.#directory);
     this.#directory = undefined;
   }
 }

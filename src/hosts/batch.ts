@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { createShell, evalTurn, type Frame, type Shell, type ShellOptions, type TurnOutcome } from '../index.ts';
 import { faceSignals, stopLeftovers } from './lifetime.ts';
 import { say, sayProblems } from './render.ts';
@@ -6,14 +7,11 @@ import { BROKEN_PIPE, TIMED_OUT } from './statuses.ts';
 
 export interface BatchOptions {
   readonly timeoutMs: number | undefined;
-  readonly graceMs: number | undefined;
-  readonly language: ShellOptions['language'];
-  readonly profile: ShellOptions['profile'];
+  readonly shell: ShellOptions;
   /** Those above 2 that the script is to get. */
   readonly descriptors: readonly number[];
   readonly check: boolean;
   readonly json: boolean;
-  readonly journal: string | undefined;
   readonly onShell: ((shell: Shell) => void) | undefined;
 }
 
@@ -39,8 +37,10 @@ function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: Batch
 
 /** Runs one script as one turn, and gives the exit status. */
 export async function runBatch(script: Script, args: string[], options: BatchOptions): Promise<number> {
-  const { graceMs, journal, timeoutMs, json, language, profile } = options;
-  const shell = createShell({ graceMs, journal, language, profile });
+  const { timeoutMs, json } = options;
+  const shell = createShell(options.shell);
+  // The script was named from where we were started.
+  const path = script.path && options.shell.cwd ? resolve(script.path) : script.path;
   options.onShell?.(shell);
   const shutdown = faceSignals(shell, () => true);
 
@@ -48,7 +48,7 @@ export async function runBatch(script: Script, args: string[], options: BatchOpt
   const outcome = await evalTurn(shell, script.bytes, {
     io,
     timeoutMs,
-    script: { path: script.path, args, descriptors: options.descriptors },
+    script: { path, args, descriptors: options.descriptors },
     checkOnly: options.check,
     onWatch: (line) => (json ? process.stderr : process.stdout).write(`${line}\n`),
   });

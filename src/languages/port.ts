@@ -6,9 +6,9 @@ import type { Stage } from '../effects/children/pipeline.ts';
 import type { Setting } from '../effects/enclosures/enclosure.ts';
 import type { Files } from '../effects/files.ts';
 import type { Grant } from '../effects/grants/grant.ts';
-import type { Allowance } from '../effects/grants/sandbox.ts';
 import type { Followed } from '../effects/processes/followed.ts';
 import type { RegexResult, runRegex } from '../effects/regex.ts';
+import type { View } from '../effects/sandbox/view.ts';
 
 export type { Channel, Files, Followed, Grant, RegexResult, Wait };
 
@@ -142,14 +142,29 @@ export interface Heir {
   disown(): Promise<void>;
 }
 
+/** One folder, by the host's name for it and by a process's. */
+export interface SharedFolder {
+  readonly host: string;
+  readonly inside: string;
+}
+
 /** How one evaluation starts processes. */
 export interface ProcessPort {
+  /**
+   * Joins the sandbox that the task's grant calls for, if any, in which `files` must be readable. It rejects when the grant
+   * cannot be enforced. All but `startJob` and `streams` depend on it.
+   */
+  enter(cwd: string, files?: readonly string[]): Promise<void> | undefined;
+  /** The files as its processes see them. */
+  readonly view: View;
+  /** Where the language can leave files for them, and where they can leave files for it. */
+  folders(): { readonly files: SharedFolder; readonly drop: SharedFolder };
   /** What a process that is prepared now would be connected to, and allowed. */
   readonly setting: Setting;
   /** The descriptor on which such a process has its control channel. */
   readonly controlDescriptor: number;
   /** It may serve a later task, if that has the same setting. */
-  prepare(program: Program, allowance: Allowance): Prepared;
+  prepare(program: Program): Prepared;
   start(process: Prepared): RunningChild;
   /** Throws when the job's grant cannot be enforced. */
   startJob(job: Job): RunningChild & { stageStatuses(): Promise<(number | undefined)[]> };
@@ -161,6 +176,8 @@ export interface ProcessPort {
 export interface TaskPort {
   /** It is a turn's, as opposed to a worker's. */
   readonly foreground: boolean;
+  /** What it does to the state lasts: it is a turn's, and is confined no more than its shell. */
+  readonly carries: boolean;
   readonly mergeStderr: boolean;
   readonly cancelled: boolean;
   /** Runs before any process is signalled. */
@@ -182,7 +199,6 @@ export interface TaskPort {
 
 /** Private temporary files. Failures throw errors that name the cause. */
 export interface ScratchFiles {
-  directory(): string;
   has(path: string): boolean;
   write(path: string, content: string | Uint8Array): void;
   /** Makes a file now, so that using it later costs one system call. */
@@ -209,7 +225,7 @@ export interface SystemPort {
   /** The engine sets this variable for each process, so a language must not carry it. */
   readonly marksVariable: string;
   findProgram(name: string, searchPath: string | undefined): string | undefined;
-  nearestDirectory(path: string): string;
+  nearestDirectory(path: string, view: View): string;
   /** The stderr, in English, of a program that only checks its input and starts nothing. */
   complaintsOf(path: string, args: readonly string[], input: Buffer): Promise<string>;
   /** Undefined when there is none. Throws if the grant denies it. `basePath` is the shell's own PATH. */
@@ -217,10 +233,11 @@ export interface SystemPort {
     argv: readonly [string, ...string[]],
     place: Pick<Job, 'cwd' | 'env' | 'grant'>,
     basePath: string | undefined,
+    view: View,
   ): string | undefined;
   /** For the language's own helpers, never for the user's programs. */
   readonly ambientGrant: Grant;
-  files(grant: Grant, cwd: string): Files;
+  files(grant: Grant, cwd: string, view: View): Files;
   /** The read end, then the write end. */
   openPipe(): Promise<[Channel, Channel]>;
   /** The bytes last only during the call. Giving false closes a program's pipe. */

@@ -1,23 +1,16 @@
 import { resolve } from 'node:path';
 import type { BackendName } from '../effects/backends/backend.ts';
 import { chooseBackend } from '../effects/backends/choose.ts';
-import { type Capabilities, Grant } from '../effects/grants/grant.ts';
-import { requireSandbox } from '../effects/grants/sandbox.ts';
+import type { Capabilities } from '../effects/grants/grant.ts';
 import { currentDirectory } from '../effects/paths.ts';
+import { type Allow, applyProfile, holdsHome, PROFILES, type Profile } from '../effects/profiles/profile.ts';
+import { requireSandbox } from '../effects/sandbox/tools.ts';
 import type { Language } from '../languages/port.ts';
 import { Core } from './core.ts';
 import { Engine } from './engine.ts';
-import { capabilities, environment, integerUpTo, knownKeys, oneOf, systemText } from './options.ts';
+import { allowances, capabilities, environment, integerUpTo, knownKeys, oneOf, systemText } from './options.ts';
 import { Shell } from './shell.ts';
 import { systemPort } from './system.ts';
-
-const PROFILES = {
-  unrestricted: (): Capabilities => ({}),
-  workspace: (cwd: string, temporary: string): Capabilities => ({ fs: { read: ['/'], write: [cwd, temporary] } }),
-  'read-only': (): Capabilities => ({ fs: { read: ['/'] }, net: false }),
-};
-
-export type Profile = keyof typeof PROFILES;
 
 export interface ShellOptions<LanguageName extends string = string> {
   readonly language?: LanguageName;
@@ -36,11 +29,22 @@ export interface ShellOptions<LanguageName extends string = string> {
   readonly capabilities?: Capabilities;
   /** A ready-made ceiling, which `capabilities` narrows further. It throws at once if there is no sandbox. */
   readonly profile?: Profile;
+  /** Widens the profile, and keeps all else that it sets up. */
+  readonly allow?: Allow;
 }
 
-const KEYS = ['language', 'cwd', 'env', 'graceMs', 'maxOutputBytes', 'backend', 'journal', 'capabilities', 'profile'];
-/** Under `workspace` these tools could not write their caches in the home folder, and most would then fail. */
-const CACHE_VARIABLES = ['npm_config_cache', 'NPM_CONFIG_CACHE', 'PIP_CACHE_DIR', 'UV_CACHE_DIR', 'GOCACHE'];
+const KEYS = [
+  'language',
+  'cwd',
+  'env',
+  'graceMs',
+  'maxOutputBytes',
+  'backend',
+  'journal',
+  'capabilities',
+  'profile',
+  'allow',
+];
 const DEFAULT_GRACE_MS = 500;
 const LONGEST_GRACE_MS = 24 * 60 * 60 * 1000;
 const DEFAULT_OUTPUT_BYTES = 16 * 2 ** 20;
@@ -53,11 +57,17 @@ export function openShell(languages: Readonly<Record<string, Language>>, options
   knownKeys('createShell', options, KEYS);
   oneOf('language', options.language, names);
   oneOf('backend', options.backend, ['native', 'portable']);
-  oneOf('profile', options.profile, Object.keys(PROFILES));
+  oneOf('profile', options.profile, PROFILES);
   capabilities(options.capabilities);
-  if ((options.profile ?? 'unrestricted') !== 'unrestricted') requireSandbox();
+  const { profile = 'unrestricted' } = options;
+  const allow = allowances(options.allow);
+  if (profile !== 'unrestricted') requireSandbox();
   const env = environment(options.env ?? process.env);
   const cwd = options.cwd === undefined ? currentDirectory(env.PWD) : resolve(systemText('cwd', options.cwd));
+  if (profile === 'workspace' && options.cwd === undefined && holdsHome(cwd, env)) {
+    const message = `started in ${cwd}, and as a workspace all of that could be written. Name the project's folder with --cwd, or the option cwd`;
+    throw Object.assign(new Error(message), { name: 'WorkspaceError' });
+  }
   const engine = new Engine({
     graceMs: integerUpTo('graceMs', options.graceMs ?? DEFAULT_GRACE_MS, LONGEST_GRACE_MS),
     maxOutputBytes: integerUpTo('maxOutputBytes', options.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES, MOST_OUTPUT_BYTES),
@@ -65,16 +75,16 @@ export function openShell(languages: Readonly<Record<string, Language>>, options
     backend: chooseBackend(options.backend),
   });
   const language = languages[options.language ?? (names[0] as string)] as Language;
-  const temporary = options.profile === 'workspace' ? engine.supervisor.scratch.makeTemporaryFolder() : undefined;
-  if (temporary) {
+  const { supervisor } = engine;
+  const start = applyProfile(profile, allow, { cwd, env }, () => {
     // The guardian is what removes the folder if the host is killed.
-    void engine.supervisor.guarded();
-    env.TMPDIR = temporary;
-    for (const name of CACHE_VARIABLES) env[name] = `${temporary}/${name.toLowerCase()}`;
-  }
-  const grant = Grant.ambient
-    .narrow(PROFILES[options.profile ?? 'unrestricted'](cwd, temporary as string), cwd)
-    .narrow(options.capabilities, cwd);
-  const interpreter = language(systemPort(engine.supervisor), { cwd, env });
-  return new Shell(new Core(engine, interpreter, grant, { parent: null, cause: null }, []));
+    void supervisor.guarded();
+    return supervisor.scratch.directory();
+  });
+  const grant = start.grant.narrow(options.capabilities, cwd);
+  const interpreter = language(systemPort(supervisor), { cwd, env: start.env });
+  const core = new Core(engine, interpreter, grant, { parent: null, cause: null }, []);
+  start.cache?.tidy().catch(() => {});
+  void core.closed.then(() => start.cache?.close());
+  return new Shell(core);
 }

@@ -1,5 +1,7 @@
 import { inspect } from 'node:util';
 import type { Capabilities } from '../effects/grants/grant.ts';
+import { HOST_PATTERN } from '../effects/grants/hosts.ts';
+import type { Allow } from '../effects/profiles/profile.ts';
 
 /** Misuse throws. Each check names the option and shows the bad value. */
 export function refuse(name: string, wanted: string, value: unknown, Kind = TypeError): never {
@@ -69,14 +71,27 @@ export function environment(env: Readonly<Record<string, string | undefined>>): 
 function strings(name: string, list: readonly string[] | undefined): void {
   if (list !== undefined && !Array.isArray(list)) refuse(name, 'an array of strings', list);
   for (const item of list ?? [])
-    if (systemText(`each of ${name}`, item) === '' && name.includes('.fs')) refuse(`each of ${name}`, 'a path', item);
+    if (systemText(`each of ${name}`, item) === '' && /\.fs|^allow/.test(name))
+      refuse(`each of ${name}`, 'a path', item);
+}
+
+export function allowances(allow: Allow = {}): Allow {
+  knownKeys('allow', allow, ['write', 'read', 'env', 'sockets']);
+  for (const [name, list] of Object.entries(allow)) strings(`allow.${name}`, list);
+  return allow;
 }
 
 export function capabilities(value: Capabilities | undefined): Capabilities | undefined {
   if (value === undefined) return undefined;
   knownKeys('capabilities', value, ['exec', 'fs', 'net']);
   const { exec, fs, net } = value;
-  optional('capabilities.net', net, 'boolean');
+  if (typeof net === 'object') {
+    knownKeys('capabilities.net', net, ['hosts']);
+    strings('capabilities.net.hosts', net.hosts ?? (null as never));
+    const wrong = net.hosts.find((host) => !HOST_PATTERN.test(host));
+    if (wrong !== undefined)
+      refuse('each of capabilities.net.hosts', 'a host, such as *.example.com or db:5432', wrong);
+  } else optional('capabilities.net', net, 'boolean');
   if (fs !== undefined) knownKeys('capabilities.fs', fs, ['read', 'write']);
   for (const access of ['read', 'write'] as const) strings(`capabilities.fs.${access}`, fs?.[access]);
   if (exec !== undefined && (Object(exec) !== exec || Array.isArray(exec)))

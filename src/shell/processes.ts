@@ -5,11 +5,15 @@ import { parseStatuses, pipelineProgram, type Stage } from '../effects/children/
 import type { ChildIo } from '../effects/children/supervised.ts';
 import type { Setting } from '../effects/enclosures/enclosure.ts';
 import type { Grant } from '../effects/grants/grant.ts';
-import type { Allowance } from '../effects/grants/sandbox.ts';
 import { Feed } from '../effects/output/feed.ts';
 import { Pump, type Sink, type Stream } from '../effects/output/pump.ts';
+import { shownPid } from '../effects/processes/inner-pids.ts';
+import { OUR_FILES } from '../effects/sandbox/layout.ts';
+import type { Sandbox } from '../effects/sandbox/sandbox.ts';
+import { View } from '../effects/sandbox/view.ts';
 import type { Job, Prepared, ProcessPort, RunningChild, Streams } from '../languages/port.ts';
 import type { Seat } from '../machines/commands.ts';
+import type { ProcessInfo } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
 import type { Engine } from './engine.ts';
 
@@ -41,6 +45,8 @@ export class TaskProcesses implements ProcessPort {
   readonly #engine: Engine;
   readonly #task: Starter;
   readonly #plan: StreamPlan;
+  #sandbox: Sandbox | undefined;
+  view = View.host;
 
   constructor(engine: Engine, task: Starter, plan: StreamPlan) {
     this.#engine = engine;
@@ -53,15 +59,32 @@ export class TaskProcesses implements ProcessPort {
     const { stdin, output, shared } = this.#plan;
     const { grant } = this.#task;
     const [stdout, stderr] = output === 'inherit' ? [1, 2] : [output, output];
-    return { grant, wiring: { stdin, stdout, stderr, shared, terminal: this.#terminalUnder(grant) } };
+    return { sandbox: this.#sandbox, wiring: { stdin, stdout, stderr, shared, terminal: this.#terminalUnder(grant) } };
   }
 
   get controlDescriptor(): number {
     return controlDescriptor(this.#plan);
   }
 
-  prepare(program: Program, allowance: Allowance): Prepared {
-    return this.#engine.supervisor.prepare({ ...this.setting, name: program.argv[0], program, allowance });
+  enter(cwd: string, files?: readonly string[]): Promise<void> | undefined {
+    return this.#task.grant.confines ? this.#join(cwd, files) : undefined;
+  }
+
+  folders(): ReturnType<ProcessPort['folders']> {
+    const host = this.#sandbox?.plan.folder ?? this.#engine.supervisor.scratch.directory();
+    const files = { host, inside: this.#sandbox?.plan.grant.fs ? OUR_FILES : host };
+    return { files, drop: this.#sandbox ? { host: `${host}/drop`, inside: `${files.inside}/drop` } : files };
+  }
+
+  /** By the pids that its commands can use. */
+  shown(processes: readonly ProcessInfo[]): ProcessInfo[] {
+    if (!this.#task.grant.confines) return [...processes];
+    const byPid = new Map(processes.map((each) => [shownPid(each.pid), each]));
+    return [...byPid].flatMap(([pid, each]) => (pid ? { ...each, pid } : []));
+  }
+
+  prepare(program: Program): Prepared {
+    return this.#engine.supervisor.prepare({ ...this.setting, name: program.argv[0], program });
   }
 
   start(process: Prepared): RunningChild {
@@ -106,12 +129,28 @@ export class TaskProcesses implements ProcessPort {
           ? pipelineProgram(stages, { cwd, env }, wiring)
           : { path: first.path as string, argv: first.argv, cwd, env, control: false },
       wiring,
-      grant,
-      allowance: { read: stages.flatMap(({ path }) => path ?? []), write: [] },
+      sandbox: grant.confines
+        ? this.#engine.supervisor.sandboxes.for(
+            grant,
+            cwd,
+            stages.flatMap(({ path }) => path ?? []),
+          )
+        : undefined,
     });
     const pump: ChildIo['pump'] = { write: (stream, bytes) => (job[stream] as MemoryChannel).onData(bytes) };
     const child = this.#request(launch, { pump }, job.shielded);
     return Object.assign(child, { stageStatuses: async () => parseStatuses((await launch.receive()).text) });
+  }
+
+  async #join(cwd: string, files: readonly string[] | undefined): Promise<void> {
+    const { supervisor } = this.#engine;
+    const { grant } = this.#task;
+    await supervisor.guarded();
+    const sandbox = supervisor.sandboxes.for(grant, cwd, files);
+    this.#sandbox = sandbox;
+    sandbox.enter(this);
+    this.#task.onEnd(() => sandbox.leave(this));
+    this.view = new View(`/proc/self/fd/${(await sandbox.freshDoor()).root}`, grant);
   }
 
   /** With the host's terminal, a confined program could type into its user's shell. */

@@ -9,11 +9,11 @@ import { MARKS_VARIABLE } from '../effects/processes/marks.ts';
 import { runRegex } from '../effects/regex.ts';
 import type { SystemPort } from '../languages/port.ts';
 
-const resolveProgram: SystemPort['resolveProgram'] = ([name, firstArg], { cwd, env, grant }, basePath) => {
-  const path = findProgram(name, env.PATH, cwd);
+const resolveProgram: SystemPort['resolveProgram'] = ([name, firstArg], { cwd, env, grant }, basePath, view) => {
+  const path = findProgram(name, env.PATH, cwd, view);
   if (!grant.limitsPrograms) return path;
   // Otherwise anyone could put their own `git` first on PATH, and pass as the one that was listed.
-  const key = path && path !== findProgram(name, basePath, cwd) ? path : name;
+  const key = path && path !== findProgram(name, basePath, cwd, view) ? path : name;
   if (grant.allowsProgram(key, firstArg)) return path;
   const listed = grant.exec?.get(key);
   throw new Error(
@@ -35,7 +35,7 @@ export function systemPort(supervisor: Supervisor): SystemPort {
         .stderr,
     resolveProgram,
     ambientGrant: Grant.ambient,
-    files: (grant, cwd) => new Files(grant, cwd),
+    files: (grant, cwd, view) => new Files(grant, cwd, view),
     openPipe: () => supervisor.openPipe(),
     sink: (onData) => new MemoryChannel(onData),
     boundedBuffer: (maxBytes) => new BoundedBuffer(maxBytes),

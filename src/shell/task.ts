@@ -16,6 +16,8 @@ export interface TaskPlan extends StreamPlan, Pick<TaskPort, 'watch' | 'surface'
   compile(task: TaskPort): Promise<Compiled>;
   /** Asked for when the task starts, since relative paths depend on the turns before it. */
   grant(): Grant;
+  /** The grant of the shell whose state it may change. */
+  readonly shellGrant?: Grant;
 }
 
 function failed(error: unknown): Evaluation {
@@ -60,6 +62,10 @@ export class Task implements TaskPort {
 
   get foreground(): boolean {
     return this.#seat.foreground;
+  }
+
+  get carries(): boolean {
+    return this.foreground && !this.#grant.isStricterThan(this.#plan.shellGrant ?? this.#grant);
   }
 
   get cancelled(): boolean {

@@ -1,6 +1,7 @@
 import type { Grant } from '../effects/grants/grant.ts';
 import { BoundedBuffer } from '../effects/output/bounded-buffer.ts';
 import type { Stream } from '../effects/output/pump.ts';
+import { layTripwire } from '../effects/sandbox/tripwire.ts';
 import type { Compiled, Evaluation, Source } from '../languages/port.ts';
 import type { OwnerCommand, ScopeCommand } from '../machines/commands.ts';
 import type { Hook } from '../machines/events.ts';
@@ -29,6 +30,7 @@ import {
   type Turn,
   type TurnOutcome,
   threw,
+  warning,
 } from './outcome.ts';
 import { Task } from './task.ts';
 import { causeOf, onAbort, Token } from './token.ts';
@@ -79,6 +81,7 @@ class TurnPerformer implements Performer {
   /** The workers that its source has spawned, and that are still running. */
   readonly #spawned = new Set<Worker>();
   #startCwd = '';
+  #tripwire: (() => string[]) | undefined;
   #heir: Worker | undefined;
   #outcome: TurnOutcome | undefined;
   readonly #onText: CaptureOptions['onOutput'];
@@ -110,6 +113,7 @@ class TurnPerformer implements Performer {
     this.#task = new Task(engine, this.#id, {
       compile: async (task) => {
         this.#startCwd = core.interpreter.cwd;
+        this.#tripwire = layTripwire(task.grant);
         const compiled = await core.interpreter.compile(
           { ...source, lastStatus: core.lastStatus, interactive: frame.interactive },
           task,
@@ -117,6 +121,7 @@ class TurnPerformer implements Performer {
         return frame.checkOnly ? withoutRunning(compiled) : compiled;
       },
       grant: () => (ceiling ?? core.grant).narrow(frame.capabilities, core.interpreter.cwd),
+      shellGrant: core.grant,
       spawnWorker: core.workforce.spawner(duration('workerLifetimeMs', frame.workerLifetimeMs), watch, this.#spawned),
       watch,
       surface: this.#capture.onSurface && this.#guarded('onSurface', this.#capture.onSurface),
@@ -202,6 +207,7 @@ class TurnPerformer implements Performer {
         : undefined;
     const problem = evaluation?.install?.();
     if (problem) task.warnings.push(problem);
+    task.warnings.push(...(this.#tripwire?.() ?? []).map(warning));
     if (!this.#heir) task.processes.pump.end();
 
     const [stdout, stderr] = [this.#buffers.stdout.read(), this.#buffers.stderr.read()];

@@ -77,7 +77,7 @@ export class Worker {
 
   /** @internal */
   info(): WorkerInfo {
-    return { id: this.id, name: this.name, processes: this.#engine.processesOf(this.id) };
+    return { id: this.id, name: this.name, processes: this.#task.processes.shown(this.#engine.processesOf(this.id)) };
   }
 
   poll(): WorkerStatus {

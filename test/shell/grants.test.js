@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Grant } from '../../src/effects/grants/grant.ts';
 import { evalTurn } from '../../src/index.ts';
 import { cli } from '../support/hosts.js';
-import { isAlive, NO_KILL, open, pidsIn, SLEEPER, signalsSent, started, tempDir } from '../support/shells.js';
+import { open, tempDir } from '../support/shells.js';
 import { hasSandbox } from '../support/tools.js';
 
 test('narrowing is intersection: an action is allowed exactly when every layer allows it', () => {
@@ -172,48 +172,10 @@ describe.runIf(hasSandbox).each(['native', 'portable'])('in the sandbox, on %s',
     ]);
   });
 
-  test('the workspace profile writes only here and in a private folder, which goes at close', async () => {
-    const outside = tempDir();
-    const shell = open({ backend, profile: 'workspace' });
-    const { stdout } = await shell.run(
-      `touch a && mktemp; touch ${outside}/a "\${0%/*}/prelude.sh" 2>&1 | grep -c Read-only`,
-    );
-    const [temporary, refusals] = stdout.split('\n');
-    expect([existsSync(`${shell.cwd}/a`), existsSync(temporary), refusals]).toEqual([true, true, '2']);
-    await shell.close();
-    expect(existsSync(temporary)).toBe(false);
-    expect((await open({ backend, profile: 'read-only' }).run('touch a')).stderr).toContain('Read-only');
-  });
-
-  test('npm has a cache that it can write under the workspace profile', async () => {
-    const turn = await open({ backend, profile: 'workspace' }).run(
-      `echo '{"name":"a","version":"1.0.0"}' > package.json; npm --offline cache add "$(npm --offline pack --silent)"`,
-    );
-    expect([turn.status, turn.stderr]).toEqual([0, expect.not.stringContaining('EROFS')]);
-  });
-
-  test('state carries, a cancel keeps its order of signals, and leftovers are adopted', async () => {
-    const shell = open({ ...NO_KILL, backend, profile: 'workspace' });
-    const sent = signalsSent(shell);
-    const left = await shell.run('mkdir d; cd d; a=1; setsid sleep 30 & echo pid $!');
-    expect(left.workers).toHaveLength(1);
-    const { turn, pids } = await started(shell, `b=2; trap 'sleep 0.1; echo cleaned' INT; ${SLEEPER}; echo later`);
-    shell.interrupt();
-    expect(await turn).toMatchObject({ cause: 'interrupt', stdout: expect.stringMatching(/ready\ncleaned\n$/) });
-    expect(sent).toEqual(['SIGINT']);
-    expect([...pids, ...pidsIn(left.stdout)].map(isAlive)).toEqual([false, true]);
-    expect((await shell.run('echo $a$b ${PWD##*/}; exit 3')).stdout).toBe('12 d\n');
-    const early = shell.run('touch ran');
-    shell.interrupt();
-    await early;
-    await shell.close();
-    expect([pidsIn(left.stdout).map(isAlive), existsSync(`${shell.cwd}/ran`)]).toEqual([[false], false]);
-  });
-
   test('a loader variable takes effect only inside', async () => {
     const shell = open({ backend, language: 'ral', profile: 'read-only' });
     const { stdout, stderr } = await shell.run('within [env: [LD_PRELOAD: /no/such.so]] { printenv LD_PRELOAD }');
-    // Each program that loads it complains: `env` and `printenv` inside, and neither `env` nor `bwrap` outside.
-    expect([stdout, stderr.match(/such\.so/g).length]).toEqual(['/no/such.so\n', 2]);
+    // Each program that loads it complains, and only `printenv` may.
+    expect([stdout, stderr.match(/such\.so/g).length]).toEqual(['/no/such.so\n', 1]);
   });
 });

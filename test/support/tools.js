@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { requireSandbox } from '../../src/effects/grants/sandbox.ts';
+import { requireSandbox } from '../../src/effects/sandbox/tools.ts';
 
 export const hasTmux = spawnSync('tmux', ['-V']).status === 0;
 

@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import type { Exit } from '../../machines/events.ts';
 import type { TreeLabel } from '../processes/marks.ts';
+import type { Door } from '../sandbox/door.ts';
 
 export type BackendName = 'native' | 'portable';
 
@@ -12,6 +13,8 @@ export interface Program {
   readonly cwd: string;
   /** Opens a two-way channel to the host, on the descriptor that `controlDescriptor` gives. */
   readonly control: boolean;
+  /** The sandbox to start it in. Only for a backend with holders, and a process that gets one. */
+  readonly door?: Door;
 }
 
 /** Nothing, a new pipe to the host, or one of the host's descriptors. */

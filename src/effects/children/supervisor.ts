@@ -10,6 +10,7 @@ import { Ward } from '../guardian/guardian.ts';
 import { foldersNote } from '../guardian/notes.ts';
 import { chooseTable } from '../processes/choose.ts';
 import { newMark } from '../processes/marks.ts';
+import { Sandboxes } from '../sandbox/sandboxes.ts';
 import { Scratch } from '../scratch.ts';
 import { Launch } from './launch.ts';
 import { type ChildIo, Supervised, type Supervision } from './supervised.ts';
@@ -17,6 +18,7 @@ import { type ChildIo, Supervised, type Supervision } from './supervised.ts';
 /** All the processes and temporary files of one shell and its forks. */
 export class Supervisor {
   readonly scratch: Scratch;
+  readonly sandboxes: Sandboxes;
   readonly backend: Backend;
   readonly #site: Site;
   readonly #supervision: Supervision;
@@ -28,6 +30,7 @@ export class Supervisor {
     this.backend = backend;
     const mark = newMark();
     this.scratch = new Scratch(mark);
+    this.sandboxes = new Sandboxes(backend, this.scratch, graceMs);
     this.#site = {
       backend,
       graceMs,
@@ -51,7 +54,6 @@ export class Supervisor {
     return this.#site.ward.ready().catch(() => {});
   }
 
-  /** Throws when the grant cannot be enforced. */
   prepare(description: Description): Launch {
     return new Launch(new RealEnclosure(this.#site, description), this.#supervision.closeAfter);
   }
@@ -82,6 +84,7 @@ export class Supervisor {
   /** For when every child is over. */
   async close(): Promise<void> {
     await this.tidy();
+    await this.sandboxes.close();
     this.scratch.destroy();
     await this.#site.ward.leave();
     await this.backend.close?.();

@@ -1,31 +1,29 @@
 import type { Signal, SurveyTime } from '../../machines/commands.ts';
 import type { Member } from '../../machines/events.ts';
 import type { Leader, LeaderEvents, Program, Wiring } from '../backends/backend.ts';
-import type { Grant } from '../grants/grant.ts';
-import type { Allowance } from '../grants/sandbox.ts';
 import type { Followed } from '../processes/followed.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 
-/** What a process is connected to, and what it may do. */
+/** What a process is connected to, and where it is confined. */
 export interface Setting {
   readonly wiring: Wiring;
-  readonly grant: Grant;
+  readonly sandbox: Sandbox | undefined;
 }
 
 /** All that an enclosure is opened from. */
 export interface Description extends Setting {
   readonly name: string;
   readonly program: Program;
-  readonly allowance: Allowance;
 }
 
 /** Whether a process that was started for one would serve as well for the other. */
-export const isSameSetting = ({ wiring: a, grant }: Setting, { wiring: b, grant: other }: Setting): boolean =>
+export const isSameSetting = ({ wiring: a, sandbox }: Setting, { wiring: b, sandbox: other }: Setting): boolean =>
   a.stdin === b.stdin &&
   a.stdout === b.stdout &&
   a.stderr === b.stderr &&
   a.terminal === b.terminal &&
   String(a.shared ?? '') === String(b.shared ?? '') &&
-  grant.confinesLike(other);
+  sandbox === other;
 
 /** The one effect that holds a child's processes. From its spawn until its disposal, the guardian knows of it. */
 export interface Enclosure {
@@ -37,7 +35,7 @@ export interface Enclosure {
   survey(when: SurveyTime): void;
   /** A hint that a member has ended, for when exits can only be polled for. */
   hurry(): void;
-  /** Keeps track of one member until the disposal. */
+  /** Keeps track of one member, by the pid that the others know it by, until the disposal. */
   follow(pid: number): Followed | undefined;
   /** Each signal goes to the group, if one is named, and then to each pid. */
   signal(signals: readonly Signal[], group: number | null, pids: readonly number[]): void;

@@ -9,12 +9,12 @@ import {
   type Program,
   sendSignal,
 } from '../backends/backend.ts';
-import { confine } from '../grants/sandbox.ts';
 import type { Ward } from '../guardian/guardian.ts';
 import { treeNote } from '../guardian/notes.ts';
 import { SYSTEM_PATH } from '../paths.ts';
 import { type Followed, FollowedProcess } from '../processes/followed.ts';
 import { HeldTree } from '../processes/held-tree.ts';
+import { innerPid, outerPids } from '../processes/inner-pids.ts';
 import { keepLooking } from '../processes/lookout.ts';
 import { MarkedTree } from '../processes/marked-tree.ts';
 import { enclosingMarks, newMark, withMark } from '../processes/marks.ts';
@@ -46,9 +46,9 @@ const SINK: Program = {
 export class RealEnclosure implements Enclosure {
   readonly description: Description;
   readonly #site: Site;
-  readonly #program: Program;
   readonly #mark = newMark();
   readonly #followed: FollowedProcess[] = [];
+  #outerPids = new Map<number, number>();
   #leader: Leader | undefined;
   #exited = false;
   #closed = false;
@@ -60,19 +60,21 @@ export class RealEnclosure implements Enclosure {
   /** Set by `admit`, and called once there is a leader. */
   #track: ((leader: Leader) => void) | undefined;
 
-  /** Throws when the grant cannot be enforced. */
   constructor(site: Site, description: Description) {
     this.description = description;
     this.#site = site;
-    this.#program = confine(description.grant, description.program, description.allowance);
+    description.sandbox?.enter(this);
   }
 
   async spawn(events: LeaderEvents): Promise<Leader> {
     const { backend, table, ward, graceMs } = this.#site;
+    const { sandbox, program } = this.description;
     await ward.ready();
+    const door = sandbox && (await sandbox.door());
     // Before the spawn, since the host may be killed in the middle of it.
     if (!backend.lifeline) this.#tellGuardian();
-    const env = { ...this.#program.env, ...(backend.lifeline ? enclosingMarks() : withMark(this.#mark)) };
+    const marks = backend.lifeline ? enclosingMarks() : withMark(this.#mark);
+    const marked = { ...program, env: { ...program.env, ...sandbox?.environment, ...marks } };
     const exited: LeaderEvents['exited'] = (exit) => {
       this.#exited = true;
       this.#tree?.leaderReaped();
@@ -80,7 +82,7 @@ export class RealEnclosure implements Enclosure {
       events.exited(exit);
     };
     const leader = await backend.spawn(
-      { ...this.#program, env },
+      door && !backend.lifeline ? door.leadingIn(marked, this.#mark) : { ...marked, door },
       this.description.wiring,
       { ...events, exited },
       { mark: this.#mark, graceMs },
@@ -121,8 +123,14 @@ export class RealEnclosure implements Enclosure {
   }
 
   follow(pid: number): Followed | undefined {
-    if (this.#closed || pid <= 1 || pid === process.pid) return undefined;
-    return this.#followed[this.#followed.push(new FollowedProcess(this.#site.backend, pid)) - 1];
+    const { sandbox } = this.description;
+    if (this.#closed || !this.#leader) return undefined;
+    if (sandbox && !this.#outerPids.has(pid)) this.#outerPids = outerPids(this.#leader.pid);
+    const outer = sandbox ? this.#outerPids.get(pid) : pid;
+    if (!outer || outer <= 1 || outer === process.pid) return undefined;
+    const followed = new FollowedProcess(this.#site.backend, outer, sandbox ? innerPid : (same) => same);
+    this.#followed.push(followed);
+    return followed;
   }
 
   signal(signals: readonly Signal[], group: number | null, pids: readonly number[]): void {
@@ -139,11 +147,14 @@ export class RealEnclosure implements Enclosure {
     // The rest wakes other processes, which can wait until the caller has its result.
     await nextTurnOfLoop();
     this.#closeStreams();
-    if (isEmpty) await this.#forget();
+    if (!isEmpty) return;
+    await this.#forget();
+    this.description.sandbox?.leave(this);
   }
 
   async letGo(): Promise<void> {
     this.#stopFollowing();
+    this.description.sandbox?.keep();
     const forgotten = this.#forget();
     // With no reader on its pipes a process would die of SIGPIPE, so each gets a `cat`.
     const sinks = [this.#leader?.stdout, this.#leader?.stderr].map(

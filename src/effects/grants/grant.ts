@@ -1,5 +1,6 @@
 import { lstatSync, readlinkSync } from 'node:fs';
 import { dirname, isAbsolute } from 'node:path';
+import { commonHosts } from './hosts.ts';
 
 /** What a turn may do. An omitted key adds no restriction. */
 export interface Capabilities {
@@ -7,7 +8,21 @@ export interface Capabilities {
   readonly exec?: Readonly<Record<string, readonly string[]>>;
   /** The paths beneath which files may be read or written. A missing list is empty. */
   readonly fs?: { readonly read?: readonly string[]; readonly write?: readonly string[] };
-  readonly net?: boolean;
+  /** With `hosts`, only HTTP and HTTPS to those: `name`, `*.name` or an address, each with or without `:port`. */
+  readonly net?: boolean | { readonly hosts: readonly string[] };
+}
+
+/** What a profile keeps from commands, within what they are otherwise granted. Paths are physical. */
+export interface Protections {
+  /** These cannot be read, but for what is `shown` beneath them. */
+  readonly hidden: readonly string[];
+  readonly shown: readonly string[];
+  /** These are read without the lines that match. */
+  readonly redacted: ReadonlyMap<string, RegExp>;
+  /** These cannot be changed. */
+  readonly guarded: readonly string[];
+  /** The only sockets of the host's that can be reached. */
+  readonly sockets: readonly string[];
 }
 
 export type Access = 'read' | 'write';
@@ -22,15 +37,15 @@ function linkTarget(path: string): string | undefined {
   }
 }
 
-/** Resolves `..` and links as the kernel would. Unlike `realpath`, it also serves for what does not exist yet. */
-export function physicalPath(path: string, cwd: string): string {
+/** Resolves `..` and links as the kernel would. Unlike `realpath`, it also serves for what does not exist yet. `root` is the host's name for the `/` that is meant. */
+export function physicalPath(path: string, cwd: string, root = ''): string {
   const pending = (isAbsolute(path) ? path : `${cwd}/${path}`).split('/').reverse();
   let resolved = '/';
   let links = 0;
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
     if (name === '' || name === '.') continue;
     const next = name === '..' ? dirname(resolved) : `${resolved === '/' ? '' : resolved}/${name}`;
-    const target = linkTarget(next);
+    const target = linkTarget(root + next);
     if (target === undefined) resolved = next;
     else {
       if (++links > MOST_LINKS) throw Object.assign(new Error('ELOOP'), { code: 'ELOOP' });
@@ -68,16 +83,25 @@ function commonPrograms(outer: Programs | undefined, inner: Programs): Programs 
   return common;
 }
 
+function commonNetwork(outer: Grant['net'], inner: NonNullable<Capabilities['net']>): Grant['net'] {
+  if (typeof inner === 'boolean' || !outer) return inner && outer;
+  return commonHosts(outer === true ? ['*'] : outer, inner.hosts);
+}
+
 /** The intersection of every enclosing set of capabilities. The only way to make another is to narrow it. */
 export class Grant {
-  static readonly ambient = new Grant(undefined, undefined, true);
+  static readonly ambient = new Grant(undefined, undefined, true, undefined);
 
   readonly exec: Programs | undefined;
   /** Physical paths. */
   readonly fs: Readonly<Record<Access, readonly string[]>> | undefined;
-  readonly net: boolean;
+  /** A list has the hosts that may be reached. */
+  readonly net: boolean | readonly string[];
+  readonly protections: Protections | undefined;
+  #confinement: string | undefined;
 
-  private constructor(exec: Grant['exec'], fs: Grant['fs'], net: boolean) {
+  private constructor(exec: Grant['exec'], fs: Grant['fs'], net: Grant['net'], protections: Grant['protections']) {
+    this.protections = protections;
     this.exec = exec;
     this.fs = fs;
     this.net = net;
@@ -89,12 +113,23 @@ export class Grant {
 
   /** Programs under it need the operating system's sandbox. */
   get confines(): boolean {
-    return this.fs !== undefined || !this.net;
+    return this.fs !== undefined || this.net !== true;
   }
 
-  /** Whether a program would get the same sandbox under the other. */
-  confinesLike(other: Grant): boolean {
-    return this.net === other.net && (this.fs === other.fs || JSON.stringify(this.fs) === JSON.stringify(other.fs));
+  /** The same for two grants of one shell exactly when they call for the same sandbox. */
+  get confinement(): string {
+    this.#confinement ??= JSON.stringify([this.net, this.fs?.read.toSorted(), this.fs?.write.toSorted()]);
+    return this.#confinement;
+  }
+
+  /** Whether it allows less than the grant that it was narrowed from. */
+  isStricterThan(outer: Grant): boolean {
+    const programs = ({ exec }: Grant): string => JSON.stringify(exec && [...exec].sort());
+    return this !== outer && (this.confinement !== outer.confinement || programs(this) !== programs(outer));
+  }
+
+  protecting(protections: Protections): Grant {
+    return new Grant(this.exec, this.fs, this.net, protections);
   }
 
   narrow(capabilities: Capabilities | undefined, cwd: string): Grant {
@@ -108,7 +143,8 @@ export class Grant {
     return new Grant(
       exec ? commonPrograms(this.exec, new Map(Object.entries(exec))) : this.exec,
       fs ? { read: paths('read'), write: paths('write') } : this.fs,
-      this.net && net,
+      commonNetwork(this.net, net),
+      this.protections,
     );
   }
 

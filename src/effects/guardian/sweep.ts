@@ -1,5 +1,5 @@
 // What the guardian runs once its host has gone. It is the one place outside the machines that chooses a signal.
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sendSignal } from '../backends/backend.ts';
@@ -10,6 +10,7 @@ import { readHolderTag, type TreeLabel, youngHolderName } from '../processes/mar
 import { listPids, readProc, readRow } from '../processes/proc-files.ts';
 import type { ProcessRow } from '../processes/table.ts';
 import type { Tree } from '../processes/tree.ts';
+import { removeNow } from '../scratch.ts';
 import { readNotes } from './notes.ts';
 
 type Note = ReturnType<typeof readNotes>['trees'][number];
@@ -81,7 +82,7 @@ async function sweep(): Promise<void> {
   for (const prefix of folders) {
     try {
       const names = readdirSync(dirname(prefix)).filter((name) => name.startsWith(basename(prefix)));
-      for (const name of names) rmSync(join(dirname(prefix), name), { recursive: true, force: true });
+      for (const name of names) removeNow(join(dirname(prefix), name));
     } catch {}
   }
 }

@@ -1,5 +1,5 @@
 import { type Backend, exitOf, sendSignal } from '../backends/backend.ts';
-import { childrenOf, readRow, readStat } from './proc-files.ts';
+import { familyOf, readStat } from './proc-files.ts';
 
 /** A process that is not the host's child, as its tree's enclosure keeps track of it. */
 export interface Followed {
@@ -15,11 +15,14 @@ const hasProc = process.platform === 'linux';
 
 export class FollowedProcess implements Followed {
   readonly #pid: number;
+  readonly #knownAs: (pid: number) => number | undefined;
   readonly #born: string | undefined;
   #pin: ReturnType<NonNullable<Backend['pin']>>;
   #status: number | null | undefined;
 
-  constructor(backend: Backend, pid: number) {
+  /** `knownAs` gives the pid that the tree's own processes use. */
+  constructor(backend: Backend, pid: number, knownAs: (pid: number) => number | undefined) {
+    this.#knownAs = knownAs;
     this.#pid = pid;
     this.#pin = backend.pin?.(pid);
     this.#born = readStat(pid)?.field(BORN);
@@ -33,9 +36,8 @@ export class FollowedProcess implements Followed {
   }
 
   family(): number[] {
-    const family = this.status() === undefined ? [this.#pid] : [];
-    for (const pid of hasProc ? family : []) family.push(...childrenOf(pid, readRow(pid)?.threads ?? 1));
-    return family;
+    const family = this.status() !== undefined ? [] : hasProc ? familyOf(this.#pid) : [this.#pid];
+    return family.flatMap((pid) => this.#knownAs(pid) ?? []);
   }
 
   /** For when its tree is over, or is no longer ours. */

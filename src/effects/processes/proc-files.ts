@@ -106,3 +106,10 @@ export function readRow(pid: number): ProcRow | undefined {
     hasEnvironment: field(50) !== field(51),
   };
 }
+
+/** A process, and then its descendants. */
+export function familyOf(pid: number): number[] {
+  const family = [pid];
+  for (const each of family) family.push(...childrenOf(each, readRow(each)?.threads ?? 1));
+  return family;
+}

@@ -1,5 +1,6 @@
 import { readdirSync, readlinkSync } from 'node:fs';
 import { uptime } from 'node:os';
+import { innerPid } from './inner-pids.ts';
 import { readMarks } from './marks.ts';
 import { PidCounter } from './pid-counter.ts';
 import { attempt, readProc, readRow, reserveDescriptor } from './proc-files.ts';
@@ -9,7 +10,7 @@ import type { ProcessRow, ProcessTable, Scanner, Sighting, Traces } from './tabl
 const MOST_ROUNDS = 8;
 const TICKS_PER_SECOND = 100;
 
-/** An orphan goes to init or to a subreaper, and either is the host or an ancestor of it. */
+/** An orphan goes to init or to a subreaper, and either is the host or an ancestor of it. A sandbox has an init of its own. */
 function hostLineage(): Set<number> {
   const lineage = new Set([0, 1]);
   for (let pid = process.pid; !lineage.has(pid); pid = readRow(pid)?.parent ?? 0) lineage.add(pid);
@@ -73,10 +74,14 @@ export function createProcTable(): ProcessTable {
         }
         mark = counter.mark(seenPid, Infinity);
 
+        const inits = new Map<number, boolean>();
+        const isSandboxInit = (pid: number): boolean =>
+          inits.get(pid) ?? inits.set(pid, innerPid(pid) === 1).get(pid) === true;
         // Only an orphan needs traces. Any other is whatever its parent is.
         const judge: Sighting['carries'] = (row, traces) => {
           const { parent } = row;
-          if (lineage.has(parent) || (!rows.has(parent) && !readRow(parent))) return carries(row, traces);
+          if (lineage.has(parent) || (!rows.has(parent) && !readRow(parent)) || isSandboxInit(parent))
+            return carries(row, traces);
           return missed.includes(parent) ? undefined : false;
         };
         return { rows: [...rows.values()], reused, carries: judge };

@@ -41,7 +41,8 @@ interface Trunk {
 
 /** The one constructor. Whatever a trunk needs, signals included, a rebuilt one gets too. */
 function bootTrunk(options: AgentOptions, team: Team, resume: boolean, interactive: boolean): Trunk {
-  const transcript = resume ? Transcript.resume(process.cwd()) : Transcript.start(process.cwd());
+  const cwd = options.tools.cwd ?? process.cwd();
+  const transcript = resume ? Transcript.resume(cwd) : Transcript.start(cwd);
   const tools = openTools(options.tools);
   options.onShell?.(tools.shell);
   const agent = new Agent(team, tools, transcript);

@@ -75,13 +75,14 @@ export function shellDefinitions(
   names: readonly string[],
   maxTimeoutSecs: number,
   lifetimeSecs: number,
+  confinement: string,
 ): ToolDefinition[] {
   const limits = `A call is stopped after ${Math.min(DEFAULT_TIMEOUT_SECS, maxTimeoutSecs)} s, or after timeout_secs (at most ${maxTimeoutSecs}). Use background: true for servers, watchers and long jobs. There is no terminal and stdin is empty, so pagers, editors and prompts fail. Long output keeps its start and end, and the rest can be read later.`;
   const lifetime = Number.isFinite(lifetimeSecs) ? ` A worker is stopped after ${lifetimeSecs} s.` : '';
   return [
     definitionOf(
       'shell',
-      `${language === 'ral' ? `${RAL}\nThe library: ${names.join(' ')}.` : BASH}\n${limits}`,
+      `${language === 'ral' ? `${RAL}\nThe library: ${names.join(' ')}.` : BASH}\n${limits} ${confinement}`.trim(),
       shellSchema,
     ),
     definitionOf(

@@ -1,4 +1,5 @@
 import { type Capabilities, createShell, type Exchange, evalTurn, type Shell, type ShellOptions } from '../../index.ts';
+import { type Confinement, confinementOf } from './confinement.ts';
 import {
   DEFAULT_TIMEOUT_SECS,
   parseArguments,
@@ -29,6 +30,7 @@ export interface CallOptions {
 }
 
 interface Limits {
+  readonly confinement: Confinement;
   readonly maxTimeoutMs: number;
   readonly workerLifetimeMs: number;
 }
@@ -126,8 +128,32 @@ export class Toolset {
           `${lost ? 'the cancelled command ' : ''}${JSON.stringify(command.slice(0, 60).toWellFormed())}`,
         );
     }
-    return text;
+    return joinLines(text, this.#limits.confinement.explain(text, turn.status !== 0));
   }
+}
+
+/** The definitions that tools with these options have, wherever they start. */
+export function describeTools(options: ToolOptions): readonly ToolDefinition[] {
+  const { language, maxTimeoutMs, workerLifetimeMs, ...rest } = withDefaults(options);
+  // An idle shell holds nothing.
+  const names = language === 'ral' ? createShell({ language }).vocabulary().commands : [];
+  return shellDefinitions(
+    language ?? 'bash',
+    // It needs a host that shows lines as they come.
+    names.filter((name) => name !== 'watch'),
+    maxTimeoutMs / 1000,
+    workerLifetimeMs / 1000,
+    confinementOf(rest).description,
+  );
+}
+
+function withDefaults(options: ToolOptions) {
+  const { maxTimeoutMs = 600_000, workerLifetimeMs = 3_600_000, profile = 'workspace' } = options;
+  for (const [name, value] of Object.entries({ maxTimeoutMs, workerLifetimeMs })) {
+    if (typeof value !== 'number' || !(value > 0))
+      throw new RangeError(`${name} must be more than zero milliseconds, but it is ${value}`);
+  }
+  return { ...options, maxTimeoutMs, workerLifetimeMs, profile };
 }
 
 /**
@@ -138,24 +164,11 @@ export class Toolset {
  * const { text } = await tools.call('shell', { command: 'npm test' }, { signal });
  */
 export function createTools(options: ToolOptions = {}): Toolset {
-  const {
-    maxTimeoutMs = 600_000,
-    workerLifetimeMs = 3_600_000,
-    profile = 'workspace',
-    env = process.env,
-    ...rest
-  } = options;
-  for (const [name, value] of Object.entries({ maxTimeoutMs, workerLifetimeMs })) {
-    if (typeof value !== 'number' || !(value > 0))
-      throw new RangeError(`${name} must be more than zero milliseconds, but it is ${value}`);
-  }
-  const shell = createShell({ ...rest, profile, env: unattendedEnvironment(env) });
-  const definitions = shellDefinitions(
-    rest.language ?? 'bash',
-    // It needs a host that shows lines as they come.
-    shell.vocabulary().commands.filter((name) => name !== 'watch'),
-    maxTimeoutMs / 1000,
-    workerLifetimeMs / 1000,
-  );
-  return new Toolset(shell, definitions, { maxTimeoutMs, workerLifetimeMs });
+  const { maxTimeoutMs, workerLifetimeMs, env = process.env, ...rest } = withDefaults(options);
+  const shell = createShell({ ...rest, env: unattendedEnvironment(env) });
+  return new Toolset(shell, describeTools(options), {
+    confinement: confinementOf(rest),
+    maxTimeoutMs,
+    workerLifetimeMs,
+  });
 }

@@ -15,23 +15,29 @@ const DIE = '\\builtin enable trap; \\builtin trap - INT; \\builtin kill -INT "$
 /** Left alone, bash carries on after a child that handles SIGINT. */
 const ON_INT = silently(`{ ${DIE} }`);
 
-/** `files` is the turn's folder, in `directory`. */
-const saving = (directory: string, files: string): string =>
-  `\\builtin . ${quote(`${directory}/save.sh`)} ${quote(files)} >>${quote(`${files}/report`)}`;
+/** As bash sees them, in latin1: our scripts' folder, the turn's own, and the file for its report. */
+export interface Places {
+  readonly directory: string;
+  readonly files: string;
+  readonly report: string;
+}
 
-const onExit = (directory: string, files: string): string =>
-  silently(`{ ${saving(directory, files)} || \\builtin :; }`);
+const saving = ({ directory, files, report }: Places): string =>
+  `\\builtin . ${quote(`${directory}/save.sh`)} ${quote(files)} >>${quote(report)}`;
+
+const onExit = (places: Places): string => silently(`{ ${saving(places)} || \\builtin :; }`);
 
 /** The text of our traps, as variables for the prelude. */
-export const defineHooks = (directory: string, files: string): string =>
-  assignments({ on_exit: onExit(directory, files), on_int: ON_INT }).join('\n');
+export const defineHooks = (places: Places): string =>
+  assignments({ on_exit: onExit(places), on_int: ON_INT }).join('\n');
 
 /** Defines the `trap` wrapper, with what it puts round a script's own actions. `alone` disables the builtin. */
-export function defineWrapper(directory: string, files: string, alone: boolean): string {
+export function defineWrapper(places: Places, alone: boolean): string {
+  const { directory, files } = places;
   const wrappings = {
     // The script's own EXIT trap may call `exit`, so a subshell saves first, and passes $? on.
-    before_exit: `${silently(`{ ( __turnscope_status=$? __turnscope_early=1; ${saving(directory, files)}; \\builtin exit "$__turnscope_status" ); }`, '__turnscope_saver = ${BASHPID:-$$}, ')} && ${silently('{ ((1)); }')}; `,
-    after_exit: `\n\n${onExit(directory, files)}`,
+    before_exit: `${silently(`{ ( __turnscope_status=$? __turnscope_early=1; ${saving(places)}; \\builtin exit "$__turnscope_status" ); }`, '__turnscope_saver = ${BASHPID:-$$}, ')} && ${silently('{ ((1)); }')}; `,
+    after_exit: `\n\n${onExit(places)}`,
     // The host removes the state file when it cancels, which tells its SIGINT from a script's own.
     after_int: `\n\n{ [[ -e ${quote(`${files}/state`)} ]] || { ${DIE} }; } 2>/dev/null`,
     unless_ours: 'case ${FUNCNAME-} in trap) ;; *) ',
@@ -41,7 +47,7 @@ export function defineWrapper(directory: string, files: string, alone: boolean):
   const noErr = '# no action';
   const errNow = '\\builtin eval "$__turnscope_err_now"';
   const lines = [
-    `${quote(onExit(directory, files))} EXIT`,
+    `${quote(onExit(places))} EXIT`,
     `${quote(ON_INT)} SIGINT`,
     `${quote(ON_INT)} INT`,
     `${quote(noErr)} ERR`,

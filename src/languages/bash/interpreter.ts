@@ -108,18 +108,19 @@ class BashInterpreter implements Interpreter {
   async #check(source: Source, task: TaskPort, jobs: JobDesk): Promise<BashProcess | Diagnostic[]> {
     if (!this.#standby.waiting) await this.#system.guarded();
     const state = this.#state;
+    const entering = task.processes.enter(toText(state.cwd), source.path === undefined ? [] : [source.path]);
+    if (entering) await entering;
     const reusable = source.path === undefined && source.args.length === 0 && !source.interactive?.startup;
     let diagnostics: Diagnostic[] = [];
     for (const mode of CHECKS) {
       if (task.cancelled) break;
       const bash =
-        (reusable && this.#standby.take(task, state)) ||
-        new BashProcess(this.#system, this.#baseline, task, { ...source, cwd: toText(state.cwd) });
+        (reusable && this.#standby.take(task, state)) || new BashProcess(this.#system, this.#baseline, task, source);
       let accepted = false;
       try {
         if (!bash.state) bash.restore(state);
         const checked = await bash.check(source, task, jobs, mode);
-        if (checked.answer === 'nowhere') throw this.#leaveDirectory(state);
+        if (checked.answer === 'nowhere') throw this.#leaveDirectory(state, task);
         const errors = mode.english ? parseErrors(source, checked.printed) : [];
         accepted =
           !task.cancelled &&
@@ -135,10 +136,10 @@ class BashInterpreter implements Interpreter {
     return diagnostics;
   }
 
-  #leaveDirectory(state: BashState): TurnError {
+  #leaveDirectory(state: BashState, task: TaskPort): TurnError {
     const gone = toText(state.cwd);
-    const nearest = this.#system.nearestDirectory(gone);
-    if (this.#state === state) this.#state = { ...state, cwd: toBytes(nearest) };
+    const nearest = this.#system.nearestDirectory(gone, task.processes.view);
+    if (this.#state === state && (task.carries || !task.foreground)) this.#state = { ...state, cwd: toBytes(nearest) };
     return lostDirectory(gone, nearest);
   }
 
@@ -151,6 +152,8 @@ class BashInterpreter implements Interpreter {
       if (again.kind === 'program') return again.evaluate();
       throw new TurnError(1, again.diagnostics[0]?.message ?? 'cancelled');
     }
+    // By the time that it installs, the task may have passed to a worker.
+    const { carries } = task;
     bash.release(task, jobs);
     task.onHandOver((heir) => jobs.handOver(heir, { pid: bash.pid, text: heir.name, follow: bash.follow }));
     this.#standby.turnStarted(task, state);
@@ -160,6 +163,7 @@ class BashInterpreter implements Interpreter {
     const reportIsDue = signal === null && !task.cancelled && source.path === undefined;
     const install = (): Diagnostic | undefined => {
       this.#standby.turnEnded(task, () => (this.#latestTask === task ? this.#state : undefined));
+      if (!carries) return undefined;
       try {
         const report = bash.readReport(reportIsDue);
         if (report) this.#state = nextState(this.#baseline, state, report, source.interactive !== undefined);

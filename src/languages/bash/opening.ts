@@ -1,5 +1,5 @@
 import type { Source } from '../port.ts';
-import { defineWrapper, isOpenEnded, trapDefence } from './hooks.ts';
+import { defineWrapper, isOpenEnded, type Places, trapDefence } from './hooks.ts';
 import type { JobDesk } from './jobs/desk.ts';
 import { mayRun } from './mentions.ts';
 import { quote, toBytes } from './quote.ts';
@@ -19,7 +19,7 @@ export interface Opening {
 const readsStatus = (code: string): boolean =>
   /\$\{?\?|PIPESTATUS/.test(code) || mayRun(code, 'exit|return') || isOpenEnded(code);
 
-export function openingFor(source: Source, state: BashState, jobs: JobDesk, directory: string, files: string): Opening {
+export function openingFor(source: Source, state: BashState, jobs: JobDesk, places: Places): Opening {
   const { code: carriedCode, finale, setOptions, functionNames } = state.carried();
   const { interactive, lastStatus = 0 } = source;
   const text = source.bytes.toString('latin1');
@@ -27,7 +27,7 @@ export function openingFor(source: Source, state: BashState, jobs: JobDesk, dire
   const defence = trapDefence(code);
   const history = interactive && mayRun(code, 'history|fc') ? (interactive.history ?? []) : [];
   const extras = [
-    defence !== 'none' && defineWrapper(directory, files, defence === 'wrapperAlone'),
+    defence !== 'none' && defineWrapper(places, defence === 'wrapperAlone'),
     jobs.standIns(code, functionNames, interactive !== undefined),
     ...history.map((entry) => `\\builtin history -s -- ${quote(toBytes(entry))}`),
     interactive?.startup && `__turnscope_startup=${quote(toBytes(interactive.startup))}`,

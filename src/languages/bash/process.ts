@@ -9,7 +9,7 @@ import {
   TurnError,
 } from '../port.ts';
 import ask from './ask.sh?raw';
-import { defineHooks } from './hooks.ts';
+import { defineHooks, type Places } from './hooks.ts';
 import type { JobDesk } from './jobs/desk.ts';
 import { openingFor } from './opening.ts';
 import prelude from './prelude.sh?raw';
@@ -56,10 +56,12 @@ export class BashProcess {
   readonly #system: SystemPort;
   readonly #directory: string;
   readonly #files: string;
+  readonly #reportPath: string;
+  readonly #places: Places;
   readonly #terminal: boolean;
   /** The prelude's flag for where the script is: the user's own file, nowhere, or in our folder. */
   readonly #script: 'f' | 'r' | '';
-  readonly #made = ['bash', 'state', 'report'];
+  readonly #made = ['bash', 'state'];
   #mayLoseHook = false;
   #child: RunningChild | undefined;
   #source: ScratchFile | undefined;
@@ -69,15 +71,26 @@ export class BashProcess {
     system: SystemPort,
     baseline: Baseline,
     task: TaskPort,
-    script?: Pick<Source, 'path' | 'args' | 'interactive'> & { cwd: string },
+    script?: Pick<Source, 'path' | 'args' | 'interactive'>,
   ) {
     const path = system.findProgram('bash', baseline.env.PATH);
     if (!path) throw new TurnError(NOT_FOUND, `bash was not found on PATH (${baseline.env.PATH ?? 'unset'})`);
     this.#system = system;
     this.#terminal = task.processes.setting.wiring.terminal !== false;
     this.#script = script?.interactive?.startup ? 'r' : script?.path ? 'f' : '';
-    this.#directory = system.scratch.directory();
-    this.#files = `${this.#directory}/${++serial}`;
+    const { files, drop } = task.processes.folders();
+    const name = ++serial;
+    this.#directory = files.host;
+    this.#files = `${files.host}/${name}`;
+    // The drop is open to commands, which must not be able to take the name first.
+    const reportName = `report-${Math.random().toString(36).slice(2)}`;
+    this.#reportPath = `${drop.host}/${reportName}`;
+    const inside = `${files.inside}/${name}`;
+    this.#places = {
+      directory: toBytes(files.inside),
+      files: toBytes(inside),
+      report: toBytes(`${drop.inside}/${reportName}`),
+    };
     for (const [name, text] of SCRIPTS) {
       const file = `${this.#directory}/${name}`;
       if (!system.scratch.has(file)) system.scratch.write(file, text);
@@ -86,30 +99,21 @@ export class BashProcess {
       this.#script === 'r'
         ? [{}, AS_INTERACTIVE]
         : [{ BASH_ENV: 'bash' }, ['--', script?.path ?? 'bash', ...(script?.args ?? [])]];
-    this.prepared = task.processes.prepare(
-      {
-        path,
-        argv: ['bash', ...args],
-        env: {
-          ...baseline.env,
-          ...env,
-          TURNSCOPE_FILES: this.#files,
-          TURNSCOPE_CONTROL: String(task.processes.controlDescriptor),
-        },
-        cwd: this.#directory,
-        control: true,
+    this.prepared = task.processes.prepare({
+      path,
+      argv: ['bash', ...args],
+      env: {
+        ...baseline.env,
+        ...env,
+        TURNSCOPE_FILES: inside,
+        TURNSCOPE_CONTROL: String(task.processes.controlDescriptor),
       },
-      {
-        read: [
-          this.#directory,
-          ...(script?.path ? [script.path.startsWith('/') ? script.path : `${script.cwd}/${script.path}`] : []),
-        ],
-        write: [`${this.#files}/report`],
-      },
-    );
+      cwd: files.inside,
+      control: true,
+    });
     system.scratch.makeFolder(this.#files);
-    // Made here, so that its mode does not depend on the script's umask, and a sandbox can be given it.
-    this.#report = system.scratch.create(`${this.#files}/report`);
+    // Made here, so that its mode does not depend on the script's umask.
+    this.#report = system.scratch.create(this.#reportPath);
   }
 
   /** False once a cleaner, or a command, has removed the files that it counts on. */
@@ -120,7 +124,7 @@ export class BashProcess {
 
   restore(state: BashState): void {
     const script = [
-      defineHooks(toBytes(this.#directory), toBytes(this.#files)),
+      defineHooks(this.#places),
       `__turnscope_cwd=${quote(state.cwd)}`,
       `__turnscope_finale=${quote(`${ENTER}\n${state.carried().finale}`)}`,
       state.carried().restore,
@@ -136,7 +140,7 @@ export class BashProcess {
 
   /** Hands the process to the task, and has it parse the source. */
   async check(source: Source, task: TaskPort, jobs: JobDesk, { extglob, english }: CheckMode): Promise<Checked> {
-    const opening = openingFor(source, this.state as BashState, jobs, toBytes(this.#directory), toBytes(this.#files));
+    const opening = openingFor(source, this.state as BashState, jobs, this.#places);
     // An interactive bash would run what it is only asked to parse.
     if (this.#script !== 'r') this.#source?.overwrite(Buffer.concat([Buffer.from(opening.firstLine), source.bytes]));
     if (opening.extras) this.#write('extras', opening.extras);
@@ -228,6 +232,7 @@ export class BashProcess {
     this.#source?.close();
     this.#report.close();
     for (const name of this.#made.splice(0)) this.#system.scratch.remove(`${this.#files}/${name}`);
+    this.#system.scratch.remove(this.#reportPath);
     this.#system.scratch.removeFolder(this.#files);
   }
 }

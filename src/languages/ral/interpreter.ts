@@ -14,7 +14,7 @@ import { compileScript } from './compiler/compiler.ts';
 import { constant } from './compiler/emitter.ts';
 import { type Bound, definitions, isSilent, libraryEntry } from './library/library.ts';
 import { Call, type Closure, PRINTS, type Pure, type Steps } from './runtime/code.ts';
-import { type Context, Run } from './runtime/context.ts';
+import { type Context, enterSandbox, Run } from './runtime/context.ts';
 import { display } from './runtime/display.ts';
 import { Fiber } from './runtime/fiber.ts';
 import { hostValue } from './runtime/json.ts';
@@ -158,7 +158,7 @@ class RalInterpreter implements Interpreter {
         valueEdges,
         isLibrary,
         publish: (binding, value) => {
-          if (!task.foreground) return;
+          if (!task.carries) return;
           this.#bindings.set(binding.name, { value, scheme: schemes.get(binding) as Type });
           this.#version++;
         },
@@ -173,11 +173,12 @@ class RalInterpreter implements Interpreter {
   }
 
   async #evaluate({ script, singleCommand }: Built, task: TaskPort, start: string): Promise<Evaluation> {
-    const nearest = this.#system.nearestDirectory(start);
+    await enterSandbox(task, start);
+    const nearest = this.#system.nearestDirectory(start, task.processes.view);
     let cwd = nearest;
     const move = (to: string): void => {
       cwd = to;
-      if (task.foreground) this.cwd = to;
+      if (task.carries) this.cwd = to;
     };
     move(nearest);
     if (nearest !== start) throw lostDirectory(start, nearest);

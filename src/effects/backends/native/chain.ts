@@ -8,9 +8,16 @@ export const CLONE = {
   FILES: 0x400,
   PIDFD: 0x1000,
   VFORK: 0x4000,
+  PARENT: 0x8000,
+  PARENT_SETTID: 0x100000,
   CHILD_CLEARTID: 0x200000,
   CHILD_SETTID: 0x1000000,
 };
+
+export const FUTEX = { WAIT: 0, WAKE: 1, WAKE_OP: 5 };
+
+export const milliseconds = (count: number): Uint8Array =>
+  new Uint8Array(BigInt64Array.of(0n, BigInt(count * 1e6)).buffer);
 
 /** The size of a ucontext_t, the offset of its signal mask, and the numbers of two system calls. */
 export const ABI =
@@ -60,6 +67,8 @@ export class Chains {
     tid: number,
   ) => number;
   readonly #functions = new Map<string, number>();
+  /** How soon the host notices that what it waits for will never come. */
+  readonly #recheck: number;
   readonly #spareSlots: number[] = [];
   /** The calling thread's `errno`, which the new process shares. */
   readonly errno: number;
@@ -79,6 +88,7 @@ export class Chains {
     this.#read = library.func('void memcpy(void *, uintptr_t, size_t)');
     this.#clone = library.func('int clone(uintptr_t, uintptr_t, int, uintptr_t, uintptr_t, uintptr_t, uintptr_t)');
     this.errno = library.func('uintptr_t __errno_location()')();
+    this.#recheck = this.arena().bytes(milliseconds(100));
   }
 
   /**
@@ -130,14 +140,34 @@ export class Chains {
     return word[0] as number;
   }
 
+  /** It takes a fraction of a millisecond as a rule, and waking from a sleep would add half as much again. */
+  awaitZero(address: number, isComing: () => boolean): void {
+    const sleepsAt = performance.now() + 1;
+    for (let value = this.readInt(address); value !== 0 && isComing(); value = this.readInt(address)) {
+      if (performance.now() < sleepsAt) this.#libc.sched_yield();
+      else this.#libc.syscall(ABI.futex, address, FUTEX.WAIT, value, this.#recheck);
+    }
+  }
+
+  /** Zeroes a word, and wakes the process that waits on it. */
+  clear(address: number): void {
+    this.#memcpy(address, NO_SIGNALS, word.byteLength);
+    this.#libc.syscall(ABI.futex, address, FUTEX.WAKE, 1, 0);
+  }
+
+  /** Changes a step that has not begun. */
+  replace(step: number, call: Step, next: number): void {
+    this.#prepare(step, call, next, false);
+  }
+
   /** Starts a process, and runs `meanwhile` before this thread takes any signal. Gives the pid. */
-  start(cloneArguments: CloneArguments, tid: number, meanwhile: () => void): number {
+  start(cloneArguments: CloneArguments, tid: number, meanwhile: (pid: number) => void): number {
     const libc = this.#libc;
     libc.pthread_sigmask(C.SIG_SETMASK, ALL_SIGNALS, savedMask);
     try {
       const pid = this.#clone(...cloneArguments, 0, 0, tid);
       if (pid < 0) throw lastError(libc);
-      meanwhile();
+      meanwhile(pid);
       return pid;
     } finally {
       libc.pthread_sigmask(C.SIG_SETMASK, savedMask, null);

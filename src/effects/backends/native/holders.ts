@@ -4,28 +4,25 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { findProgram, SYSTEM_PATH } from '../../paths.ts';
 import { enclosingMarks, youngHolderName } from '../../processes/marks.ts';
 import { type Holder, type Program, sendSignal } from '../backend.ts';
-import { ABI, type Arena, Chains, CLONE, type Step } from './chain.ts';
+import { ABI, type Arena, Chains, CLONE, FUTEX, milliseconds, type Step } from './chain.ts';
+import { openInside, startInside } from './joining.ts';
 import { C, type Libc, makePipe, openPidfd, own, systemError } from './libc.ts';
 import { environmentList, type Moves, nullDescriptor } from './plumbing.ts';
 
 const [SIG_DFL, SIG_IGN] = [0, 1];
 const [PR_SET_NAME, PR_SET_CHILD_SUBREAPER] = [15, 36];
-const [FUTEX_WAIT, FUTEX_WAKE_OP] = [0, 5];
-const milliseconds = (count: number): Uint8Array => new Uint8Array(BigInt64Array.of(0n, BigInt(count * 1e6)).buffer);
 /**
  * A holder does its job before it has become `cat`, and that `execve` costs a quarter of a small turn. So it is put off
  * for this long, by when most turns in a rush are over.
  */
 const YOUTH = milliseconds(10);
-/** How soon the host notices a holder that was killed before it could start the leader. */
-const RECHECK = milliseconds(100);
 const SYS_CLOSE_RANGE = 436;
 const [CLOSE_RANGE_UNSHARE, CLOSE_RANGE_CLOEXEC] = [2, 4];
 const LAST_DESCRIPTOR = 2 ** 32 - 1;
 const LEADER_FLAGS = CLONE.VFORK | CLONE.PIDFD | CLONE.CHILD_SETTID | CLONE.CHILD_CLEARTID;
 const PIDFD_GET_INFO = 0xc040ff0b;
 const PIDFD_INFO_EXIT = 8;
-const EXIT_CODE_OFFSET = 60;
+const [PID_OFFSET, EXIT_CODE_OFFSET] = [16, 60];
 const { SIGCHLD, SIGKILL, SIGSTOP } = constants.signals;
 
 /** Node ignores SIGPIPE, which a program would inherit, and its handlers must not run in a process that is not Node. */
@@ -49,6 +46,9 @@ function askKernel(libc: Libc, pidfd: number): boolean {
 /** How a process ended, as wait(2) encodes it, whoever its parent was. Undefined until it has been reaped. */
 export const waitStatusOf = (libc: Libc, pidfd: number): number | undefined =>
   askKernel(libc, pidfd) && info.readUInt8() & PIDFD_INFO_EXIT ? info.readInt32LE(EXIT_CODE_OFFSET) : undefined;
+
+const pidOf = (libc: Libc, pidfd: number): number | undefined =>
+  (askKernel(libc, pidfd) && info.readUInt32LE(PID_OFFSET)) || undefined;
 
 /** A leader is its holder's child, so the kernel must be able to tell us the status of a process that is not ours. */
 function kernelTellsStatuses(libc: Libc): boolean {
@@ -106,7 +106,7 @@ export class Holders {
   }
 
   start(program: Program, moves: Moves, keepsTerminal: boolean, tag: string): Held {
-    const chains = this.#chains;
+    const [chains, { door }] = [this.#chains, program];
     this.#freeUnused();
     // `brief` is done with once the leader has started. The holder uses `lasting` until it becomes `cat`.
     const [brief, lasting] = [chains.arena(), chains.arena()];
@@ -115,9 +115,11 @@ export class Holders {
     let directory: number | undefined;
     try {
       // No step can check a result, so the one that could fail, entering the directory, is tried here.
-      directory = openSync(`${program.cwd}/.`, C.O_PATH);
+      directory = door ? openInside(this.#libc, brief, door, program.cwd) : openSync(`${program.cwd}/.`, C.O_PATH);
       const lead: Step = keepsTerminal ? ['setpgid', 0, 0] : ['setsid'];
-      const leader = this.#leaderSteps(brief, board, program, moves, [lead, ['fchdir', directory]]);
+      // A descriptor that the host was given could lead out of a sandbox.
+      const sealing: Step[] = door ? [['syscall', SYS_CLOSE_RANGE, 3, LAST_DESCRIPTOR, CLOSE_RANGE_CLOEXEC]] : [];
+      const leader = this.#leaderSteps(brief, board, program, moves, [lead, ['fchdir', directory], ...sealing]);
       const first = brief.link(
         [
           ...RESET_SIGNALS,
@@ -129,7 +131,15 @@ export class Holders {
         this.#holderSteps(lasting, board, brief.cloneArguments(leader, LEADER_FLAGS), tag),
       );
       const cloning = brief.cloneArguments(first, CLONE.FILES | CLONE.CHILD_CLEARTID);
-      pid = chains.start(cloning, board + YOUNG, () => this.#awaitLeader(board, brief.bytes(RECHECK)));
+      const awaitLeader = (): void =>
+        chains.awaitZero(
+          board + STARTING,
+          () => chains.readInt(board + YOUNG) !== 0 || chains.readInt(board + PIDFD) !== 0,
+        );
+      pid = door
+        ? startInside(this.#libc, chains, brief, door, cloning, board + YOUNG)
+        : chains.start(cloning, board + YOUNG, awaitLeader);
+      if (door) awaitLeader();
       this.#young.set(board, lasting);
     } catch (error) {
       lasting.free();
@@ -144,7 +154,9 @@ export class Holders {
       number,
     ];
     const holder: Holder = { pid, release: () => this.#end(pid) };
-    if (leader > 0 && execErrno === 0) return { pid: leader, pidfd: own(this.#libc, pidfd), holder };
+    // In a sandbox it knows itself by another pid. If it has already gone, the holder's will do as its name.
+    if (leader > 0 && execErrno === 0)
+      return { pid: door ? (pidOf(this.#libc, pidfd) ?? pid) : leader, pidfd: own(this.#libc, pidfd), holder };
     if (leader > 0) this.#libc.close(pidfd);
     const errno = execErrno || chains.readInt(board + CLONE_ERRNO) || constants.errno.ESRCH;
     void holder.release();
@@ -175,7 +187,7 @@ export class Holders {
       ['clone', ...cloning, board + PIDFD, 0, board + STARTING],
       // If there is no leader, these tell the host why, and clear STARTING.
       ['memcpy', board + CLONE_ERRNO, this.#chains.errno, 4],
-      ['syscall', ABI.futex, board + STARTING, FUTEX_WAKE_OP, 1, 0, board + STARTING, 0],
+      ['syscall', ABI.futex, board + STARTING, FUTEX.WAKE_OP, 1, 0, board + STARTING, 0],
       // From here on it has descriptors of its own. Containers forbid unshare(2), but allow this.
       ['syscall', SYS_CLOSE_RANGE, LAST_DESCRIPTOR, LAST_DESCRIPTOR, CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC],
       ['dup2', this.lifeline()[0], 0],
@@ -186,16 +198,6 @@ export class Holders {
       ['execve', arena.text(this.#cat), arena.vector(argv), arena.vector(env)],
       ['_exit', 127],
     ]);
-  }
-
-  /** It takes a fraction of a millisecond as a rule, and waking from a sleep would add half as much again. */
-  #awaitLeader(board: number, recheck: number): void {
-    const read = (offset: number): number => this.#chains.readInt(board + offset);
-    const sleepsAt = performance.now() + 1;
-    for (let value = read(STARTING); value !== 0 && (read(YOUNG) !== 0 || read(PIDFD) !== 0); value = read(STARTING)) {
-      if (performance.now() < sleepsAt) this.#libc.sched_yield();
-      else this.#libc.syscall(ABI.futex, board + STARTING, FUTEX_WAIT, value, recheck);
-    }
   }
 
   #freeUnused(): void {

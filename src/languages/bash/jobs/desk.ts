@@ -40,7 +40,7 @@ export class JobDesk {
    */
   standIns(code: string, functions: readonly string[], interactive: boolean): string {
     const table = this.#table;
-    if (!this.#task.foreground || (table.all().length === 0 && !interactive)) return '';
+    if (!this.#task.carries || (table.all().length === 0 && !interactive)) return '';
     const hasListed = table.listed().length > 0;
     const wanted = {
       wait: table.all().length > 0,

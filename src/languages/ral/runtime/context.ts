@@ -41,4 +41,8 @@ export interface Context extends Streams {
   readonly grant: Grant;
 }
 
-export const filesOf = ({ run, grant, place }: Context) => run.system.files(grant, place.cwd);
+/** A profile gives its sandbox files of its own, which ral must see as its programs do. Other grants need none until a program runs. */
+export const enterSandbox = (task: TaskPort, cwd: string): Promise<void> | undefined =>
+  task.grant.protections && task.processes.enter(cwd);
+
+export const filesOf = ({ run, grant, place }: Context) => run.system.files(grant, place.cwd, run.task.processes.view);

@@ -56,7 +56,7 @@ function locate(context: Context, argv: [string, ...string[]], { at, hint }: Pro
   const { run, place, env, grant } = context;
   const [cmd] = argv;
   try {
-    const path = run.system.resolveProgram(argv, { cwd: place.cwd, env, grant }, run.basePath);
+    const path = run.system.resolveProgram(argv, { cwd: place.cwd, env, grant }, run.basePath, run.task.processes.view);
     const problem = cmd.includes('/') ? 'no such program, or it is not executable' : 'command not found';
     return path ?? new Failure(`${cmd}: ${problem}`, { status: CANNOT_START, cmd, at, hint: hint() });
   } catch (denial) {

@@ -1,7 +1,7 @@
 import type { Evaluation, Streams, TaskPort, WorkerPort } from '../../port.ts';
 import { diagnosticAt } from '../syntax/source.ts';
 import { Call, Closure, PRINTS, type Site, type Steps } from './code.ts';
-import { type Context, Run } from './context.ts';
+import { type Context, enterSandbox, Run } from './context.ts';
 import { type Completion, Fiber } from './fiber.ts';
 import { Cancelled, Exit, Failure, type Value } from './values.ts';
 
@@ -59,6 +59,7 @@ export class Handle {
     });
 
     const evaluate = async (task: TaskPort): Promise<Evaluation> => {
+      await enterSandbox(task, cwd);
       const own = new Run(system, task, run.basePath);
       const context: Context = {
         run: own,

@@ -1,0 +1,37 @@
+import { chmodSync, mkdirSync, readdirSync, statSync, symlinkSync } from 'node:fs';
+import { quietly } from '../errors.ts';
+import { HOST_TMP } from './layout.ts';
+
+/**
+ * A sandbox's own /tmp. What the host has in its /tmp is linked into it, through a read-only mount. So a command can
+ * read that, fails aloud if it writes to it, and removes only the link.
+ */
+export class PrivateTmp {
+  readonly path: string;
+  readonly #linked = new Set<string>();
+  #changedAt = 0;
+
+  constructor(path: string) {
+    this.path = path;
+    mkdirSync(path);
+    chmodSync(path, 0o1777);
+  }
+
+  /** Links what is new. `mounted` are the paths that the sandbox has in place of a link. */
+  mirror(mounted: readonly string[]): void {
+    const { mtimeMs } = statSync('/tmp');
+    if (mtimeMs === this.#changedAt) return;
+    // The clock of file times is coarse, so a change that has just happened may yet be followed by another unseen.
+    this.#changedAt = Date.now() - mtimeMs > 20 ? mtimeMs : 0;
+    for (const name of readdirSync('/tmp')) {
+      if (
+        this.#linked.has(name) ||
+        /^(?:turnscope-\d|tmux-\d|\.X|\.s\.PGSQL)/.test(name) ||
+        mounted.includes(`/tmp/${name}`)
+      )
+        continue;
+      this.#linked.add(name);
+      quietly(() => symlinkSync(`${HOST_TMP}/${name}`, `${this.path}/${name}`));
+    }
+  }
+}
