@@ -9,8 +9,19 @@ import growth from './growth.mjs';
 import inspector from './inspector.mjs';
 import ral from './ral.mjs';
 import startup from './startup.mjs';
+import terminal from './terminal.mjs';
 
-const benchmarks = { ...behaviour, ...bash, ...cancel, ...startup, ...growth, ...ral, ...agent, ...inspector };
+const benchmarks = {
+  ...behaviour,
+  ...bash,
+  ...terminal,
+  ...cancel,
+  ...startup,
+  ...growth,
+  ...ral,
+  ...agent,
+  ...inspector,
+};
 const names = process.argv.slice(2);
 const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
 

@@ -26,6 +26,11 @@ export type { Allow, Profile } from './effects/profiles/profile.ts';
 export { holdsHome } from './effects/profiles/profile.ts';
 /** @internal */
 export { withinTime } from './effects/regex.ts';
+export type { Screen } from './effects/terminal/emulator.ts';
+/** @internal */
+export { Emulator } from './effects/terminal/emulator.ts';
+export type { Activity, Doing } from './effects/watching/activity.ts';
+export type { Limits } from './effects/watching/limits.ts';
 export type { Diagnostic, TurnResult, Vocabulary } from './languages/port.ts';
 export type { Cause } from './machines/scope/cause.ts';
 export { printable, renderDiagnostic } from './shell/diagnostic.ts';

@@ -1,3 +1,4 @@
 export { aiSdkTools } from './hosts/tools/ai-sdk.ts';
-export type { ToolDefinition, ToolResult } from './hosts/tools/definitions.ts';
-export { type CallOptions, createTools, type ToolOptions, type Toolset } from './hosts/tools/toolset.ts';
+export type { CallOptions } from './hosts/tools/commands.ts';
+export type { ToolData, ToolDefinition, ToolResult } from './hosts/tools/definitions.ts';
+export { createTools, type ToolOptions, type Toolset } from './hosts/tools/toolset.ts';

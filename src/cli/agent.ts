@@ -5,6 +5,9 @@ import { withInspector } from './inspect.ts';
 import { languageOption, parseCount, type ShellFlags, shellOptions, withShellFlags } from './shared.ts';
 
 interface ToolFlags extends ShellFlags {
+  yieldAfter?: number;
+  timeout?: number;
+  keepWorkers?: boolean;
   maxTimeout?: number;
   workerLifetime?: number;
 }
@@ -26,12 +29,37 @@ function parseLimit(text: string): number {
 const withToolFlags = (command: Command): Command =>
   withShellFlags(command, 'workspace')
     .addOption(languageOption().default('bash'))
-    .option('--max-timeout <time>', 'the longest timeout that the model may ask for (default: 10m)', parseLimit)
+    .option(
+      '--yield-after <time>',
+      'answer within this long; a slower command goes on as a worker (default: 45s)',
+      parseLimit,
+    )
+    .option(
+      '--timeout <time>',
+      'stop a command after this long, unless the model says otherwise (default: 10m)',
+      parseLimit,
+    )
+    .option(
+      '--max-timeout <time>',
+      "the longest timeout that the model may ask for (default: a worker's lifetime)",
+      parseLimit,
+    )
+    .option('--keep-workers', 'leave the workers running at the end')
     .option('--worker-lifetime <time>', 'stop a worker after this long, or 0 for never (default: 1h)', parseDuration);
 
-function toolOptions({ maxTimeout, workerLifetime, ...flags }: ToolFlags): ToolOptions {
+function toolOptions({
+  yieldAfter,
+  timeout,
+  keepWorkers,
+  maxTimeout,
+  workerLifetime,
+  ...flags
+}: ToolFlags): ToolOptions {
   return {
     ...shellOptions(flags),
+    yieldAfterMs: yieldAfter,
+    timeoutMs: timeout,
+    keepWorkers,
     maxTimeoutMs: maxTimeout,
     workerLifetimeMs: workerLifetime === 0 ? Infinity : workerLifetime,
   };

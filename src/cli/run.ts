@@ -3,7 +3,7 @@ import { inlineScript, readScript, requireBashEncoding } from '../hosts/script.t
 import { inheritedDescriptors } from './descriptors.ts';
 import { parseDuration } from './duration.ts';
 import { withInspector } from './inspect.ts';
-import { languageOption, type ShellFlags, shellOptions, withShellFlags } from './shared.ts';
+import { languageOption, parseCount, parseSize, type ShellFlags, shellOptions, withShellFlags } from './shared.ts';
 
 interface RunFlags extends ShellFlags {
   command?: string;
@@ -11,6 +11,9 @@ interface RunFlags extends ShellFlags {
   timeout?: number;
   grace?: number;
   json?: boolean;
+  terminal?: boolean;
+  maxMemory?: number;
+  maxProcesses?: number;
 }
 
 export function addRun(program: Command): void {
@@ -23,6 +26,9 @@ export function addRun(program: Command): void {
     .option('--check', 'only parse and typecheck it')
     .option('--timeout <time>', 'stop it after this long: seconds, or 500ms, 2m (0 for never)', parseDuration)
     .option('--grace <time>', 'the time between the first signal and SIGKILL (default: 500ms)', parseDuration)
+    .option('--terminal', 'run it on a pseudo-terminal of its own, on which our stdin is typed')
+    .option('--max-memory <size>', 'stop it once its processes use more, such as 512M or 2G', parseSize)
+    .option('--max-processes <count>', 'stop it once it has more', parseCount)
     .option('--json', 'capture the output, and print the outcome as JSON')
     .passThroughOptions()
     .addHelpText(
@@ -42,12 +48,15 @@ Examples:
           ? await readScript(words.shift() ?? command.error('error: give a FILE, -c SOURCE, or - for stdin'))
           : inlineScript(flags.command);
       const { timeout, grace: graceMs, json = false, check = false } = flags;
+      const { maxMemory: memoryBytes, maxProcesses: processes } = flags;
+      const limits = (memoryBytes ?? processes) ? { memoryBytes, processes } : undefined;
       const language = flags.lang ?? (/\.ral$/i.test(script.name) ? 'ral' : 'bash');
       if (language === 'bash' && flags.command === undefined) requireBashEncoding(script);
       process.exitCode = await withInspector(flags.inspect, (onShell) =>
         runBatch(script, words, {
           timeoutMs: timeout || undefined,
-          shell: { ...shellOptions(flags), language, graceMs },
+          shell: { ...shellOptions(flags), language, graceMs, limits },
+          terminal: flags.terminal ?? false,
           descriptors,
           json,
           check,

@@ -60,3 +60,9 @@ export function parseCount(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above zero.');
   return Number(text);
 }
+
+export function parseSize(text: string): number {
+  const [, amount, unit = ''] = /^(\d+\.?\d*)(?:([KMGT])(?:i?B)?)?$/i.exec(text) ?? [];
+  if (!Number(amount)) throw new InvalidArgumentError('Give bytes, or a number with K, M, G or T, such as 512M.');
+  return Math.ceil(Number(amount) * 1024 ** ' KMGT'.indexOf(unit.toUpperCase() || ' '));
+}

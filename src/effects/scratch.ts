@@ -25,6 +25,7 @@ function unlock(path: string): void {
     if (entry.isDirectory()) unlock(`${path}/${entry.name}`);
 }
 
+const SHARED_INFIX = 'output-';
 const WHOLLY = { recursive: true, force: true };
 
 /** Removes what it can. */
@@ -79,6 +80,7 @@ class ScratchFile {
 export class Scratch {
   readonly prefix: string;
   #directory: string | undefined;
+  #shared: string | undefined;
   #forgetExitHook: (() => void) | undefined;
 
   constructor(mark: string) {
@@ -92,10 +94,16 @@ export class Scratch {
     return this.#directory;
   }
 
-  #make(): string {
+  /** A second private folder. Unlike the first, a sandbox lets its commands read it. */
+  shared(): string {
+    if (!this.#shared || !this.has(this.#shared)) this.#shared = this.#make(SHARED_INFIX);
+    return this.#shared;
+  }
+
+  #make(infix = ''): string {
     try {
       this.#forgetExitHook ??= atExit(() => this.destroy());
-      return mkdtempSync(this.prefix);
+      return mkdtempSync(this.prefix + infix);
     } catch (error) {
       throw failure(`cannot make a temporary folder in ${dirname(this.prefix)}`, error);
     }
@@ -145,7 +153,7 @@ export class Scratch {
   destroy(): void {
     this.#forgetExitHook?.();
     this.#forgetExitHook = undefined;
-    if (this.#directory) removeNow(this.#directory);
+    for (const folder of [this.#directory, this.#shared]) if (folder) removeNow(folder);
     this.#directory = undefined;
   }
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { createShell, evalTurn, type Frame, type Shell, type ShellOptions, type TurnOutcome } from '../index.ts';
 import { faceSignals, stopLeftovers } from './lifetime.ts';
-import { say, sayProblems } from './render.ts';
+import { describeActivity, say, sayProblems } from './render.ts';
 import type { Script } from './script.ts';
 import { BROKEN_PIPE, TIMED_OUT } from './statuses.ts';
 
@@ -12,6 +12,7 @@ export interface BatchOptions {
   readonly descriptors: readonly number[];
   readonly check: boolean;
   readonly json: boolean;
+  readonly terminal: boolean;
   readonly onShell: ((shell: Shell) => void) | undefined;
 }
 
@@ -27,6 +28,8 @@ function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: Batch
   if (shown?.display && typeof shown.value !== 'boolean' && script.path === undefined)
     process.stdout.write(`${typeof shown.value === 'string' ? shown.value : JSON.stringify(shown.value)}\n`);
   if (outcome.cause === 'deadline') say(`timed out after ${(timeoutMs as number) / 1000} s`);
+  for (const process of outcome.activity ?? []) say(`  ${describeActivity(process)}`);
+  if (outcome.limit) say(outcome.error as string);
   // As under any shell, a reader that has gone is no error. Warnings and unstoppable processes are still told.
   const warnings = outcome.diagnostics.filter(({ severity }) => severity === 'warning');
   sayProblems(
@@ -37,14 +40,16 @@ function report(script: Script, outcome: TurnOutcome, { json, timeoutMs }: Batch
 
 /** Runs one script as one turn, and gives the exit status. */
 export async function runBatch(script: Script, args: string[], options: BatchOptions): Promise<number> {
-  const { timeoutMs, json } = options;
+  const { timeoutMs, json, terminal } = options;
   const shell = createShell(options.shell);
   // The script was named from where we were started.
   const path = script.path && options.shell.cwd ? resolve(script.path) : script.path;
   options.onShell?.(shell);
   const shutdown = faceSignals(shell, () => true);
 
-  const io: Frame['io'] = json ? { regime: 'capture', stdin: { from: 'host' } } : { regime: 'inherit' };
+  const onOutput = json ? undefined : (text: string): unknown => process.stdout.write(text);
+  const io: Frame['io'] =
+    json || terminal ? { regime: 'capture', stdin: { from: 'host' }, terminal, onOutput } : { regime: 'inherit' };
   const outcome = await evalTurn(shell, script.bytes, {
     io,
     timeoutMs,

@@ -10,7 +10,7 @@ import type { Followed } from '../effects/processes/followed.ts';
 import type { RegexResult, runRegex } from '../effects/regex.ts';
 import type { View } from '../effects/sandbox/view.ts';
 
-export type { Channel, Files, Followed, Grant, RegexResult, Wait };
+export type { Channel, Files, Followed, Grant, RegexResult, Setting, Wait };
 
 export interface Diagnostic {
   /** An error made the turn static, or ended it. A warning is about something beside it, such as a callback. */
@@ -32,6 +32,8 @@ export interface Source {
   /** The file that these bytes are in, if they are to run as that file. */
   readonly path: string | undefined;
   readonly args: readonly string[];
+  /** Variables for this source alone. */
+  readonly env?: Readonly<Record<string, string>> | undefined;
   /** That of the shell's last turn. */
   readonly lastStatus?: number;
   readonly interactive?: Interactive | undefined;
@@ -77,6 +79,8 @@ export type Compiled =
   | {
       readonly kind: 'program';
       readonly singleCommand: boolean;
+      /** Its leader is a shell that sets no trap, so a signal that is meant for its programs would only kill it. */
+      readonly onlyWaits?: boolean;
       /** It may start shielded jobs. */
       readonly shields?: boolean;
       evaluate(): Promise<Evaluation>;
@@ -161,10 +165,12 @@ export interface ProcessPort {
   folders(): { readonly files: SharedFolder; readonly drop: SharedFolder };
   /** What a process that is prepared now would be connected to, and allowed. */
   readonly setting: Setting;
+  /** The same for one that is started ahead, for the next task of this kind. */
+  readonly nextSetting: Setting;
   /** The descriptor on which such a process has its control channel. */
   readonly controlDescriptor: number;
   /** It may serve a later task, if that has the same setting. */
-  prepare(program: Program): Prepared;
+  prepare(program: Program, setting: Setting): Prepared;
   start(process: Prepared): RunningChild;
   /** Throws when the job's grant cannot be enforced. */
   startJob(job: Job): RunningChild & { stageStatuses(): Promise<(number | undefined)[]> };

@@ -44,6 +44,8 @@ export type TaskCommand =
   | ({ type: 'seat'; id: Id } & Seat)
   | { type: 'compile'; id: Id }
   | { type: 'evaluate'; id: Id }
+  /** It is to say when it asks for input. */
+  | { type: 'awaitAsking'; id: Id }
   /** It is to start no later step, other than a cleanup. */
   | { type: 'halt'; id: Id }
   /** The time for cleanups is over. */
@@ -59,6 +61,8 @@ export type OwnerCommand =
   | ({ type: 'collect'; id: Id; kind: TurnKind; stoppedBy: string | null } & Verdict)
   | { type: 'settle'; id: Id }
   | { type: 'reportStop'; id: Id }
+  | { type: 'reportAsking'; id: Id; guess: boolean }
+  | { type: 'passOn'; id: Id; signal: string }
   | ({ type: 'finishWorker'; id: Id; kind: WorkerKind; disowned: boolean } & Verdict);
 
 export type ScopeCommand =
@@ -86,6 +90,7 @@ const TASK_COMMANDS: ReadonlySet<string> = new Set<TaskCommand['type']>([
   'seat',
   'compile',
   'evaluate',
+  'awaitAsking',
   'halt',
   'pierce',
 ]);

@@ -18,6 +18,7 @@ export interface Exit {
   readonly signal: string | null;
 }
 
+export type Limit = 'memory' | 'processes';
 export type Hook = 'preExec' | 'postExec';
 export type HostSignal = 'SIGINT' | 'SIGQUIT' | 'SIGTERM' | 'SIGHUP';
 export type Timer = 'deadline' | 'shield' | 'yield' | 'patience' | 'kill' | 'abandon' | 'linger';
@@ -34,7 +35,8 @@ export type HostEvent =
   | ({ type: 'shell.opened' } & Birth)
   | { type: 'shell.interrupted'; id: Id }
   | ({ type: 'exchange.opened' } & Birth)
-  | { type: 'scope.cancelled'; id: Id; cause: Cause }
+  /** With `limit`, it is for having passed that. */
+  | { type: 'scope.cancelled'; id: Id; cause: Cause; limit?: Limit | undefined }
   | { type: 'signals.attached'; id: Id }
   | { type: 'signals.detached'; id: Id }
   | { type: 'signal.received'; signal: HostSignal }
@@ -47,12 +49,16 @@ export type HostEvent =
       jobControl?: boolean | undefined;
       /** It asks for the host's terminal. */
       terminal?: boolean | undefined;
+      /** It yields once it asks for input. */
+      yieldOnInput?: boolean | undefined;
       timeoutMs: number | null;
       yieldAfterMs: number | null;
       workerLifetimeMs: number | null;
     } & Birth)
   | ({ type: 'worker.spawned'; label: string; lifetimeMs: number | null } & Birth)
   | { type: 'worker.disowned'; id: Id }
+  /** Like a key press, and no cancel. */
+  | { type: 'worker.signalled'; id: Id; signal: string }
   | { type: 'worker.resumed'; id: Id; foreground: boolean };
 
 /** What the effects report. A task is the evaluation of one source, for a turn or a worker. */
@@ -61,6 +67,8 @@ export type EffectEvent =
   | { type: 'task.compiled'; id: Id; shields?: boolean | undefined }
   | { type: 'task.rejected'; id: Id }
   | { type: 'task.evaluated'; id: Id }
+  /** It has read all its input, and waits for more. It is a `guess` where the kernel would not say. */
+  | { type: 'task.asked'; id: Id; guess: boolean }
   | { type: 'task.childRequested'; id: Id; child: Id; name: string; shielded?: boolean | undefined }
   | { type: 'turn.hookReturned'; id: Id; hook: Hook }
   | { type: 'turn.collected'; id: Id }

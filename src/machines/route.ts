@@ -57,6 +57,7 @@ export const route: Route = (state, event) => {
     case 'signals.detached':
       return deliver('session', event.id, event);
     case 'worker.resumed':
+    case 'worker.signalled':
     case 'worker.disowned':
       return deliver('worker', event.id, event);
     case 'turn.hookReturned':
@@ -65,6 +66,7 @@ export const route: Route = (state, event) => {
     case 'task.compiled':
     case 'task.rejected':
     case 'task.evaluated':
+    case 'task.asked':
     case 'task.childRequested': {
       // A yielded turn's task goes on under its heir.
       const worker = heirOf(event.id);

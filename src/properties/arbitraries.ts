@@ -26,6 +26,7 @@ const programs = {
   jobControl: flag,
   timeout: flag,
   yields: rarely,
+  asks: rarely,
   workerLifetime: rarely,
 };
 

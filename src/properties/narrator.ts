@@ -29,6 +29,7 @@ export function describeEvent(event: EngineEvent): string {
     case 'exchange.opened':
       return `exchange ${event.id} opens under ${event.parent}`;
     case 'scope.cancelled':
+      if (event.limit) return `${event.id} passes its limit on ${event.limit}`;
       if (!isKind(event.id, 'session')) return `${event.id} is cancelled (${event.cause})`;
       return `${event.id} is ${event.cause === 'rootAbort' ? 'aborted' : 'closed'}`;
     case 'signals.attached':
@@ -45,6 +46,10 @@ export function describeEvent(event: EngineEvent): string {
       return `${event.id} is disowned`;
     case 'worker.resumed':
       return `${event.id} is resumed in the ${event.foreground ? 'foreground' : 'background'}`;
+    case 'worker.signalled':
+      return `${event.id} is sent ${event.signal}`;
+    case 'task.asked':
+      return `${event.id} ${event.guess ? 'seems to ask' : 'asks'} for input`;
     case 'task.compiled':
       return `${event.id} compiles`;
     case 'task.rejected':

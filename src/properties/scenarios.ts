@@ -136,6 +136,16 @@ export const scenarios: readonly Scenario[] = [
     },
   },
   {
+    name: 'a prompt',
+    bounds: '1 turn with a timeout, which may ask for input, and whose heir may be signalled',
+    actions: 2,
+    setup(host) {
+      const shell = host.createShell();
+      const turn = shell.run({ leader: { writes: true }, asks: true, timeout: true });
+      host.anytime(shell.interrupt(), turn.heir.signal(), turn.heir.cancel(), shell.close());
+    },
+  },
+  {
     name: 'a worker',
     bounds: '1 turn with a timeout, beside 1 worker',
     actions: 1,

@@ -12,7 +12,9 @@ import { type Place, Workforce } from './workforce.ts';
 export class Core {
   readonly id: Id;
   readonly engine: Engine;
-  readonly interpreter: Interpreter;
+  interpreter: Interpreter;
+  /** Its state as it was at the start. */
+  readonly #pristine: Interpreter;
   readonly isFork: boolean;
   /** The ceiling for all its turns, workers and forks. */
   readonly grant: Grant;
@@ -30,6 +32,7 @@ export class Core {
     this.id = engine.mint('session');
     this.engine = engine;
     this.interpreter = interpreter;
+    this.#pristine = interpreter.fork();
     this.isFork = place.parent !== null;
     this.#above = above;
     this.workforce = new Workforce(engine, () => this.placeUnder(undefined));
@@ -42,6 +45,13 @@ export class Core {
       });
     });
     engine.dispatch({ type: 'shell.opened', id: this.id, ...place });
+  }
+
+  reset(): Promise<void> {
+    const old = this.interpreter;
+    this.interpreter = this.#pristine.fork();
+    this.lastStatus = 0;
+    return old.close();
   }
 
   openExchange(): Exchange {

@@ -3,6 +3,7 @@ import { Supervisor } from '../effects/children/supervisor.ts';
 import type { JournalEntry } from '../effects/journal/format.ts';
 import { Journal } from '../effects/journal/writer.ts';
 import { Reaper } from '../effects/reaper.ts';
+import type { Limits } from '../effects/watching/limits.ts';
 import type { Diagnostic } from '../languages/port.ts';
 import { survivors } from '../machines/child/context.ts';
 import {
@@ -33,6 +34,7 @@ interface EngineSettings {
   readonly graceMs: number;
   readonly maxOutputBytes: number;
   readonly journal: string | undefined;
+  readonly limits: Limits | undefined;
 }
 
 const MOST = { worker: { count: 4096, noun: 'workers' }, session: { count: 1024, noun: 'forks' } };
@@ -87,6 +89,11 @@ export class Engine {
       const child = find(this.#state.child, id);
       return child ? survivors(child.context) : [];
     });
+  }
+
+  remainingMs(worker: Id): number | null {
+    const deadlineAt = find(this.#state.worker, worker)?.context.deadlineAt ?? null;
+    return deadlineAt === null ? null : Math.max(deadlineAt - this.#now(), 0);
   }
 
   isStopped(worker: Id): boolean {

@@ -1,5 +1,6 @@
 import type { Capabilities } from '../effects/grants/grant.ts';
 import type { Stream } from '../effects/output/pump.ts';
+import type { Limits } from '../effects/watching/limits.ts';
 import type { Interactive, Source } from '../languages/port.ts';
 import type { Exchange } from './exchange.ts';
 import {
@@ -8,9 +9,13 @@ import {
   capabilities,
   duration,
   knownKeys,
+  limits,
   optional,
+  overlay,
   refuse,
   systemText,
+  type TerminalOption,
+  terminalSize,
 } from './options.ts';
 import type { Turn, TurnOutcome } from './outcome.ts';
 
@@ -36,9 +41,13 @@ export interface CaptureOptions {
   readonly onSurface?: (value: unknown) => void;
   /** A turn still running after this long becomes a worker, and returns as `yielded`. */
   readonly yieldAfterMs?: number;
+  /** Runs it on a pseudo-terminal. All its output is then `stdout`, with the terminal's CRLF. */
+  readonly terminal?: TerminalOption;
+  /** It also yields when it asks for input. Its stdin then stays open, for the worker's `write`. */
+  readonly yieldOnInput?: boolean;
 }
 
-/** The turn's streams go to bounded buffers, which the outcome holds. It has no terminal. */
+/** The turn's streams go to bounded buffers, which the outcome holds. */
 export interface Capture extends CaptureOptions {
   readonly regime: 'capture';
 }
@@ -51,6 +60,10 @@ interface ScopeOptions {
   readonly timeoutMs?: number;
   /** Narrows what the shell allows. Relative paths start at the turn's directory. */
   readonly capabilities?: Capabilities;
+  /** Past one of these, or of the shell's, it is cancelled. */
+  readonly limits?: Limits;
+  /** More variables, for this turn alone. */
+  readonly env?: Readonly<Record<string, string>>;
 }
 
 export interface RunOptions extends CaptureOptions, ScopeOptions {}
@@ -94,15 +107,15 @@ export interface Frame extends ScopeOptions {
   };
 }
 
-const CAPTURE_KEYS = ['stdin', 'mergeStderr', 'onOutput', 'onSurface', 'yieldAfterMs'];
-const SCOPE_KEYS = ['scope', 'signal', 'timeoutMs', 'capabilities'];
+const CAPTURE_KEYS = ['stdin', 'mergeStderr', 'onOutput', 'onSurface', 'yieldAfterMs', 'terminal', 'yieldOnInput'];
+const SCOPE_KEYS = ['scope', 'signal', 'timeoutMs', 'capabilities', 'limits', 'env'];
 const FRAME_KEYS = ['io', 'hooks', 'onWatch', 'checkOnly', 'workerLifetimeMs', 'script', 'interactive', ...SCOPE_KEYS];
 const HOOK_NAMES = ['preExec', 'chpwd', 'postExec'] as const;
 
 export function captureFrame(options: RunOptions): Frame {
   knownKeys('run', options, [...SCOPE_KEYS, ...CAPTURE_KEYS]);
-  const { scope, signal, timeoutMs, capabilities, ...capture } = options;
-  return { io: { regime: 'capture', ...capture }, scope, signal, timeoutMs, capabilities };
+  const { scope, signal, timeoutMs, capabilities, limits, env, ...capture } = options;
+  return { io: { regime: 'capture', ...capture }, scope, signal, timeoutMs, capabilities, limits, env };
 }
 
 export const isHostStdin = (stdin: CaptureOptions['stdin']): boolean =>
@@ -117,6 +130,8 @@ export function checkFrame(frame: Frame): void {
     optional('mergeStderr', io.mergeStderr, 'boolean');
     optional('onOutput', io.onOutput, 'function');
     optional('onSurface', io.onSurface, 'function');
+    optional('yieldOnInput', io.yieldOnInput, 'boolean');
+    terminalSize(io.terminal);
     duration('yieldAfterMs', io.yieldAfterMs);
   } else if (io?.regime === 'inherit') knownKeys('io', io, ['regime', 'jobControl', 'emptyStdin']);
   else refuse('io', "{ regime: 'inherit' } or { regime: 'capture' }", io);
@@ -128,6 +143,8 @@ export function checkFrame(frame: Frame): void {
   optional('onWatch', frame.onWatch, 'function');
   optional('checkOnly', frame.checkOnly, 'boolean');
   capabilities(frame.capabilities);
+  limits(frame.limits);
+  overlay(frame.env, false);
   abortSignal(frame.signal);
   duration('timeoutMs', frame.timeoutMs);
   duration('workerLifetimeMs', frame.workerLifetimeMs);

@@ -5,10 +5,11 @@ import type { Capabilities } from '../effects/grants/grant.ts';
 import { currentDirectory } from '../effects/paths.ts';
 import { type Allow, applyProfile, holdsHome, PROFILES, type Profile } from '../effects/profiles/profile.ts';
 import { requireSandbox } from '../effects/sandbox/tools.ts';
+import type { Limits } from '../effects/watching/limits.ts';
 import type { Language } from '../languages/port.ts';
 import { Core } from './core.ts';
 import { Engine } from './engine.ts';
-import { allowances, capabilities, environment, integerUpTo, knownKeys, oneOf, systemText } from './options.ts';
+import { allowances, capabilities, environment, integerUpTo, knownKeys, limits, oneOf, systemText } from './options.ts';
 import { Shell } from './shell.ts';
 import { systemPort } from './system.ts';
 
@@ -31,6 +32,8 @@ export interface ShellOptions<LanguageName extends string = string> {
   readonly profile?: Profile;
   /** Widens the profile, and keeps all else that it sets up. */
   readonly allow?: Allow;
+  /** For each turn and worker by itself. */
+  readonly limits?: Limits;
 }
 
 const KEYS = [
@@ -44,6 +47,7 @@ const KEYS = [
   'capabilities',
   'profile',
   'allow',
+  'limits',
 ];
 const DEFAULT_GRACE_MS = 500;
 const LONGEST_GRACE_MS = 24 * 60 * 60 * 1000;
@@ -72,6 +76,7 @@ export function openShell(languages: Readonly<Record<string, Language>>, options
     graceMs: integerUpTo('graceMs', options.graceMs ?? DEFAULT_GRACE_MS, LONGEST_GRACE_MS),
     maxOutputBytes: integerUpTo('maxOutputBytes', options.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES, MOST_OUTPUT_BYTES),
     journal: options.journal === undefined ? undefined : systemText('journal', options.journal),
+    limits: limits(options.limits),
     backend: chooseBackend(options.backend),
   });
   const language = languages[options.language ?? (names[0] as string)] as Language;

@@ -1,7 +1,10 @@
 import { inspect } from 'node:util';
+import type { TerminalSize } from '../effects/backends/backend.ts';
 import type { Capabilities } from '../effects/grants/grant.ts';
 import { HOST_PATTERN } from '../effects/grants/hosts.ts';
+import { hasProc } from '../effects/processes/proc-files.ts';
 import type { Allow } from '../effects/profiles/profile.ts';
+import type { Limits } from '../effects/watching/limits.ts';
 
 /** Misuse throws. Each check names the option and shows the bad value. */
 export function refuse(name: string, wanted: string, value: unknown, Kind = TypeError): never {
@@ -73,6 +76,45 @@ function strings(name: string, list: readonly string[] | undefined): void {
   for (const item of list ?? [])
     if (systemText(`each of ${name}`, item) === '' && /\.fs|^allow/.test(name))
       refuse(`each of ${name}`, 'a path', item);
+}
+
+const DEFAULT_SIZE = { columns: 120, rows: 40 };
+const MOST_CELLS = 1000;
+
+/** What to run a command on: a pseudo-terminal of 120 by 40, or of this size. */
+export type TerminalOption = boolean | Partial<TerminalSize>;
+
+export function terminalSize(value: TerminalOption | undefined, otherwise = DEFAULT_SIZE): TerminalSize | undefined {
+  if (typeof value !== 'object') {
+    optional('terminal', value, 'boolean');
+    return value ? otherwise : undefined;
+  }
+  knownKeys('terminal', value, ['columns', 'rows']);
+  const { columns = otherwise.columns, rows = otherwise.rows } = value;
+  for (const [name, cells] of Object.entries({ columns, rows }))
+    if (!Number.isInteger(cells) || cells < 2 || cells > MOST_CELLS)
+      refuse(name, `a whole number from 2 to ${MOST_CELLS}`, cells, RangeError);
+  return { columns, rows };
+}
+
+/** The variables for one call, with the one that names the terminal's kind. */
+export function overlay(
+  env: Readonly<Record<string, string>> | undefined,
+  terminal: TerminalOption | undefined,
+): Record<string, string> | undefined {
+  const wrong = Object.keys(environment(env ?? {})).find((name) => !/^[a-zA-Z_]\w*$/.test(name));
+  if (wrong !== undefined) refuse('a name in env', 'letters, digits and underscores', wrong);
+  return terminal ? { TERM: 'xterm-256color', ...environment(env ?? {}) } : env && environment(env);
+}
+
+export function limits(value: Limits | undefined): Limits | undefined {
+  if (value === undefined) return undefined;
+  knownKeys('limits', value, ['memoryBytes', 'processes']);
+  for (const [name, most] of Object.entries(value))
+    if (most !== undefined && !(typeof most === 'number' && most > 0))
+      refuse(`limits.${name}`, 'more than zero', most, RangeError);
+  if (!hasProc) throw new Error('limits need Linux');
+  return value;
 }
 
 export function allowances(allow: Allow = {}): Allow {

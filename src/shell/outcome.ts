@@ -1,8 +1,9 @@
 import { constants } from 'node:os';
 import { inspect } from 'node:util';
+import type { Activity } from '../effects/watching/activity.ts';
 import type { Compiled, Diagnostic, Evaluation, TurnResult } from '../languages/port.ts';
 import type { TurnKind, Verdict, WorkerKind } from '../machines/commands.ts';
-import type { ProcessInfo } from '../machines/events.ts';
+import type { Limit, ProcessInfo } from '../machines/events.ts';
 import { CANCELLED_STATUS, CAUSE_MESSAGES, type Cause } from '../machines/scope/cause.ts';
 import { renderDiagnostic } from './diagnostic.ts';
 
@@ -25,6 +26,10 @@ export interface Ending {
   readonly diagnostics: Diagnostic[];
   /** Processes that would not die. Normally there are none. */
   readonly unstoppable: ProcessInfo[];
+  /** Only after a timeout: what each process was doing just before the first signal. */
+  readonly activity?: Activity[];
+  /** Only when it was stopped for passing this limit. */
+  readonly limit?: Limit;
 }
 
 interface Common extends Ending {

@@ -1,8 +1,15 @@
-import { type Connection, controlDescriptor, type Program, type Wiring } from '../effects/backends/backend.ts';
+import {
+  type Connection,
+  controlDescriptor,
+  type Program,
+  type Pty,
+  type TerminalSize,
+  type Wiring,
+} from '../effects/backends/backend.ts';
 import { type Channel, DescriptorChannel, MemoryChannel, writerTo } from '../effects/channels.ts';
 import type { Launch } from '../effects/children/launch.ts';
 import { parseStatuses, pipelineProgram, type Stage } from '../effects/children/pipeline.ts';
-import type { ChildIo } from '../effects/children/supervised.ts';
+import type { ChildIo, Supervised } from '../effects/children/supervised.ts';
 import type { Setting } from '../effects/enclosures/enclosure.ts';
 import type { Grant } from '../effects/grants/grant.ts';
 import { Feed } from '../effects/output/feed.ts';
@@ -11,11 +18,14 @@ import { shownPid } from '../effects/processes/inner-pids.ts';
 import { OUR_FILES } from '../effects/sandbox/layout.ts';
 import type { Sandbox } from '../effects/sandbox/sandbox.ts';
 import { View } from '../effects/sandbox/view.ts';
+import { Terminal } from '../effects/terminal/terminal.ts';
+import { offerFirst } from '../effects/watching/limits.ts';
 import type { Job, Prepared, ProcessPort, RunningChild, Streams } from '../languages/port.ts';
 import type { Seat } from '../machines/commands.ts';
 import type { ProcessInfo } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
 import type { Engine } from './engine.ts';
+import { Observer } from './observer.ts';
 
 /** Where a task's input comes from, and where its output goes. */
 export interface StreamPlan {
@@ -23,6 +33,8 @@ export interface StreamPlan {
   readonly output: 'pipe' | 'inherit';
   readonly shared?: readonly number[] | undefined;
   readonly mergeStderr: boolean;
+  /** A pseudo-terminal takes the place of all three streams. */
+  readonly terminal?: TerminalSize | undefined;
   readonly sink: Sink;
 }
 
@@ -33,6 +45,9 @@ interface Starter {
   onEnd(listener: () => void): void;
 }
 
+/** By then a program has memory of its own. Until then, a setting for it would apply to the host as well. */
+const SETTLING_MS = 10;
+
 function connectionTo(channel: Channel): Connection {
   if (channel instanceof DescriptorChannel) return channel.end.forChild();
   return channel === MemoryChannel.nothing ? 'null' : 'pipe';
@@ -42,6 +57,9 @@ function connectionTo(channel: Channel): Connection {
 export class TaskProcesses implements ProcessPort {
   readonly pump: Pump;
   readonly feed = new Feed();
+  readonly terminal: Terminal | undefined;
+  readonly observer = new Observer(this);
+  #children: Supervised[] = [];
   readonly #engine: Engine;
   readonly #task: Starter;
   readonly #plan: StreamPlan;
@@ -52,10 +70,55 @@ export class TaskProcesses implements ProcessPort {
     this.#engine = engine;
     this.#task = task;
     this.#plan = plan;
-    this.pump = new Pump(plan.sink);
+    this.pump = new Pump(plan.sink, (bytes) => this.observer.stir(bytes));
+    this.terminal = plan.terminal && new Terminal(plan.terminal);
+  }
+
+  get hasStdinPipe(): boolean {
+    return this.#plan.stdin === 'pipe' && !this.terminal;
+  }
+
+  pids(): number[] {
+    return this.#children.flatMap((child) => child.pids());
+  }
+
+  /** Delivers what its processes have written so far. */
+  flush(): void {
+    this.terminal?.pty?.output.flush(() => {});
+    for (const child of this.#children) child.flush();
+  }
+
+  /** No more output is coming. */
+  finish(): void {
+    this.observer.close();
+    this.terminal?.close();
+    this.pump.end();
   }
 
   get setting(): Setting {
+    return this.#settingOn(this.#pty());
+  }
+
+  get nextSetting(): Setting {
+    const { terminal } = this.#plan;
+    return this.#settingOn(terminal && this.#engine.supervisor.ptys.peek(this.view.root, terminal));
+  }
+
+  #pty(): Pty | undefined {
+    const { terminal } = this;
+    if (!terminal || terminal.pty) return terminal?.pty;
+    const pty = this.#engine.supervisor.ptys.take(this.view.root, terminal.size);
+    this.feed.connect(terminal.attach(pty, (chunk) => this.pump.write('stdout', chunk)));
+    return pty;
+  }
+
+  #settingOn(pty: Pty | undefined): Setting {
+    const peer = pty?.end.forChild();
+    if (peer !== undefined)
+      return {
+        sandbox: this.#sandbox,
+        wiring: { stdin: peer, stdout: peer, stderr: peer, shared: this.#plan.shared, terminal: false, pty },
+      };
     const { stdin, output, shared } = this.#plan;
     const { grant } = this.#task;
     const [stdout, stderr] = output === 'inherit' ? [1, 2] : [output, output];
@@ -83,8 +146,8 @@ export class TaskProcesses implements ProcessPort {
     return [...byPid].flatMap(([pid, each]) => (pid ? { ...each, pid } : []));
   }
 
-  prepare(program: Program): Prepared {
-    return this.#engine.supervisor.prepare({ ...this.setting, name: program.argv[0], program });
+  prepare(program: Program, setting: Setting): Prepared {
+    return this.#engine.supervisor.prepare({ ...setting, name: program.argv[0], program });
   }
 
   start(process: Prepared): RunningChild {
@@ -93,6 +156,11 @@ export class TaskProcesses implements ProcessPort {
 
   async streams(): Promise<Streams> {
     const { stdin, output, mergeStderr } = this.#plan;
+    const pty = this.#pty();
+    if (pty) {
+      const channel = new DescriptorChannel(pty.end, false);
+      return { stdin: channel, stdout: channel, stderr: channel };
+    }
     const owned = (channel: Channel): Channel => {
       this.#task.onEnd(() => channel.close());
       return channel;
@@ -120,6 +188,7 @@ export class TaskProcesses implements ProcessPort {
       stderr: stderr === 'pipe' && job.stderr === job.stdout ? 'stdout' : stderr,
       shared: this.#plan.shared,
       terminal: this.#terminalUnder(grant),
+      pty: this.terminal?.pty,
     };
     const [first] = stages as [Stage];
     const launch = this.#engine.supervisor.prepare({
@@ -139,6 +208,7 @@ export class TaskProcesses implements ProcessPort {
     });
     const pump: ChildIo['pump'] = { write: (stream, bytes) => (job[stream] as MemoryChannel).onData(bytes) };
     const child = this.#request(launch, { pump }, job.shielded);
+    setTimeout(() => offerFirst(child.pids()), SETTLING_MS).unref();
     return Object.assign(child, { stageStatuses: async () => parseStatuses((await launch.receive()).text) });
   }
 
@@ -159,10 +229,11 @@ export class TaskProcesses implements ProcessPort {
     return terminal && !grant.confines && this.#engine.settings.backend.ownsTerminal() && terminal;
   }
 
-  #request(launch: Launch, io: ChildIo, shielded: boolean): RunningChild {
+  #request(launch: Launch, io: ChildIo, shielded: boolean): Supervised {
     const engine = this.#engine;
     const child = engine.mint('child');
     const running = engine.supervisor.enlist(child, launch, io);
+    this.#children = [...this.#children.filter(({ isOver }) => !isOver), running];
     const { name } = launch.enclosure.description;
     engine.dispatch({ type: 'task.childRequested', id: this.#task.id, child, name, ...(shielded && { shielded }) });
     return running;

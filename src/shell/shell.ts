@@ -2,13 +2,24 @@ import type { BackendName } from '../effects/backends/backend.ts';
 import type { Capabilities } from '../effects/grants/grant.ts';
 import type { JournalEntry } from '../effects/journal/format.ts';
 import { claimSignals } from '../effects/signals.ts';
+import type { Limits } from '../effects/watching/limits.ts';
 import type { Vocabulary } from '../languages/port.ts';
 import type { Core } from './core.ts';
 import type { Listener } from './engine.ts';
 import type { Exchange } from './exchange.ts';
 import { captureFrame, type Frame, type RunOptions, sourceOf } from './frame.ts';
 import { labelOf } from './label.ts';
-import { capabilities, duration, knownKeys, optional, refuse } from './options.ts';
+import {
+  capabilities,
+  duration,
+  knownKeys,
+  limits,
+  optional,
+  overlay,
+  refuse,
+  type TerminalOption,
+  terminalSize,
+} from './options.ts';
 import type { Turn, TurnOutcome } from './outcome.ts';
 import { plainTurn, submitTurn } from './turn.ts';
 import type { Worker } from './worker.ts';
@@ -19,6 +30,10 @@ export interface SpawnOptions {
   /** Its death-clock: it is cancelled with Deadline after this long. */
   readonly lifetimeMs?: number;
   readonly capabilities?: Capabilities;
+  readonly terminal?: TerminalOption;
+  readonly limits?: Limits;
+  /** More variables, for this worker alone. */
+  readonly env?: Readonly<Record<string, string>>;
 }
 
 let coreOf: (shell: Shell) => Core;
@@ -58,10 +73,14 @@ export class Shell {
 
   /** Starts a worker at once, on a copy of the present state. Its stdin stays open for `write`. */
   spawn(source: string, options: SpawnOptions = {}): Worker {
-    knownKeys('spawn', options, ['name', 'lifetimeMs', 'capabilities']);
+    knownKeys('spawn', options, ['name', 'lifetimeMs', 'capabilities', 'terminal', 'limits', 'env']);
     optional('name', options.name, 'string');
     const lifetimeMs = duration('lifetimeMs', options.lifetimeMs);
-    const checked = { ...sourceOf(source), lastStatus: this.#core.lastStatus };
+    const checked = {
+      ...sourceOf(source),
+      env: overlay(options.env, options.terminal),
+      lastStatus: this.#core.lastStatus,
+    };
     const { interpreter, grant } = this.#core;
     const narrowed = grant.narrow(capabilities(options.capabilities), interpreter.cwd);
     return this.#core.workforce.spawn(options.name ?? labelOf(checked), lifetimeMs, {
@@ -70,6 +89,8 @@ export class Shell {
       stdin: 'pipe',
       mergeStderr: true,
       watch: undefined,
+      terminal: terminalSize(options.terminal),
+      limits: limits(options.limits),
     });
   }
 
@@ -86,6 +107,16 @@ export class Shell {
   /** False when a source plainly has more lines to come, such as an `if` with no end. It is no turn, and runs nothing. */
   async isComplete(source: string): Promise<boolean> {
     return this.#core.interpreter.isComplete(sourceOf(source));
+  }
+
+  /** Puts the state back to what it was at the start. Workers are spared, and a running turn's changes are dropped. */
+  reset(): Promise<void> {
+    return this.#core.reset();
+  }
+
+  /** @internal A private folder that commands can read, and that goes with the shell. */
+  sharedFolder(): string {
+    return this.#core.engine.supervisor.scratch.shared();
   }
 
   /** The names that the next turn can use, for completion. */

@@ -1,4 +1,5 @@
 import { Grant } from '../effects/grants/grant.ts';
+import { type Limits, tighter } from '../effects/watching/limits.ts';
 import {
   type Compiled,
   type Diagnostic,
@@ -9,7 +10,9 @@ import {
 } from '../languages/port.ts';
 import type { Seat, TaskCommand } from '../machines/commands.ts';
 import { heirOf, type Id } from '../machines/ids.ts';
+import type { Cause } from '../machines/scope/cause.ts';
 import type { Engine } from './engine.ts';
+import type { Ending } from './outcome.ts';
 import { type StreamPlan, TaskProcesses } from './processes.ts';
 
 export interface TaskPlan extends StreamPlan, Pick<TaskPort, 'watch' | 'surface' | 'spawnWorker'> {
@@ -18,6 +21,7 @@ export interface TaskPlan extends StreamPlan, Pick<TaskPort, 'watch' | 'surface'
   grant(): Grant;
   /** The grant of the shell whose state it may change. */
   readonly shellGrant?: Grant;
+  readonly limits?: Limits | undefined;
 }
 
 function failed(error: unknown): Evaluation {
@@ -40,6 +44,10 @@ export class Task implements TaskPort {
   readonly #listeners: Record<'halt' | 'pierce' | 'end', (() => void)[]> = { halt: [], pierce: [], end: [] };
   #seat: Seat = { foreground: false, terminal: false };
   #onHandOver: ((heir: Heir) => readonly number[]) | undefined;
+  /** The turn or the worker that has it now. */
+  #owner: Id;
+  #findings: Partial<Ending> = {};
+  readonly #stopWatching: (() => void)[] = [];
   #halted = false;
   #grant = Grant.ambient;
   #compiled: Compiled | undefined;
@@ -47,6 +55,7 @@ export class Task implements TaskPort {
 
   constructor(engine: Engine, id: Id, plan: TaskPlan) {
     this.id = id;
+    this.#owner = id;
     this.#engine = engine;
     this.#plan = plan;
     this.mergeStderr = plan.mergeStderr;
@@ -91,13 +100,17 @@ export class Task implements TaskPort {
   perform(command: TaskCommand): void {
     switch (command.type) {
       case 'seat':
-        this.#seat = command;
+        [this.#seat, this.#owner] = [command, command.id];
         return;
       case 'compile':
         void this.#compile();
         return;
       case 'evaluate':
         void this.#evaluate();
+        this.#mindLimits();
+        return;
+      case 'awaitAsking':
+        this.#stopWatching.push(this.reportAsking());
         return;
       case 'halt':
         this.#halted = true;
@@ -108,9 +121,28 @@ export class Task implements TaskPort {
     }
   }
 
+  /** What its ending has to say of why it was stopped. */
+  get findings(): Partial<Ending> {
+    return this.#findings;
+  }
+
+  /** For when its owner is cancelled, before any signal. */
+  noteCause(cause: Cause): void {
+    if (cause === 'deadline' && !this.#findings.activity)
+      this.#findings = { ...this.#findings, activity: this.processes.observer.activity(this.#grant.confines) };
+  }
+
+  /** Tells the machines when it next asks for input. Gives what stops that. */
+  reportAsking(): () => void {
+    return this.processes.observer.onAsking((guess) =>
+      this.#engine.dispatch({ type: 'task.asked', id: this.id, guess }),
+    );
+  }
+
   /** For when its last owner is over. A disowned process may still need its files, which go with the shell's. */
   end({ tidy }: { tidy: boolean }): void {
     this.#engine.tasks.delete(heirOf(this.id));
+    for (const stop of this.#stopWatching) stop();
     this.processes.feed.end();
     // Tidying up can wait until the caller has its result.
     if (tidy && this.#listeners.end.length > 0) setImmediate(() => this.#notify('end'));
@@ -155,6 +187,18 @@ export class Task implements TaskPort {
   async #evaluate(): Promise<void> {
     if (this.#compiled?.kind === 'program') this.#evaluation = await this.#compiled.evaluate().catch(failed);
     this.#engine.dispatch({ type: 'task.evaluated', id: this.id });
+  }
+
+  #mindLimits(): void {
+    const limits = tighter(this.#engine.settings.limits, this.#plan.limits);
+    if (Math.min(limits.memoryBytes, limits.processes) === Infinity) return;
+    const stop = this.processes.observer.onPassing(limits, (limit) => {
+      if (this.#halted) return;
+      const most = limit === 'memory' ? `${limits.memoryBytes} bytes of memory` : `${limits.processes} processes`;
+      this.#findings = { limit, error: `stopped for passing its limit of ${most}` };
+      this.#engine.dispatch({ type: 'scope.cancelled', id: this.#owner, cause: 'explicit', limit });
+    });
+    this.#stopWatching.push(stop);
   }
 
   #notify(moment: 'halt' | 'pierce' | 'end'): void {

@@ -19,7 +19,7 @@ import {
   sourceOf,
 } from './frame.ts';
 import { labelOf } from './label.ts';
-import { duration } from './options.ts';
+import { duration, overlay, terminalSize } from './options.ts';
 import {
   callSafely,
   endingOf,
@@ -107,7 +107,8 @@ class TurnPerformer implements Performer {
 
     const inherits = frame.io.regime === 'inherit';
     this.#capture = inherits ? { stdin: frame.io.emptyStdin ? undefined : { from: 'host' } } : frame.io;
-    const { stdin, mergeStderr = false, onOutput } = this.#capture;
+    const { stdin, mergeStderr = false, onOutput, terminal, yieldOnInput } = this.#capture;
+    const env = overlay(frame.env, terminal);
     this.#onText = onOutput && this.#guarded('onOutput', onOutput);
     const watch = frame.onWatch && this.#guarded('onWatch', frame.onWatch);
     this.#task = new Task(engine, this.#id, {
@@ -115,25 +116,33 @@ class TurnPerformer implements Performer {
         this.#startCwd = core.interpreter.cwd;
         this.#tripwire = layTripwire(task.grant);
         const compiled = await core.interpreter.compile(
-          { ...source, lastStatus: core.lastStatus, interactive: frame.interactive },
+          { ...source, env, lastStatus: core.lastStatus, interactive: frame.interactive },
           task,
         );
         return frame.checkOnly ? withoutRunning(compiled) : compiled;
       },
       grant: () => (ceiling ?? core.grant).narrow(frame.capabilities, core.interpreter.cwd),
       shellGrant: core.grant,
-      spawnWorker: core.workforce.spawner(duration('workerLifetimeMs', frame.workerLifetimeMs), watch, this.#spawned),
+      spawnWorker: core.workforce.spawner(
+        duration('workerLifetimeMs', frame.workerLifetimeMs),
+        watch,
+        frame.limits,
+        this.#spawned,
+      ),
+      limits: frame.limits,
+      terminal: terminalSize(terminal),
       watch,
       surface: this.#capture.onSurface && this.#guarded('onSurface', this.#capture.onSurface),
       // Tools such as ripgrep read stdin whenever it is a pipe, so empty means /dev/null.
-      stdin: isHostStdin(stdin) ? 0 : stdin === undefined ? 'null' : 'pipe',
+      stdin: isHostStdin(stdin) ? 0 : stdin === undefined && !yieldOnInput ? 'null' : 'pipe',
       output: inherits ? 'inherit' : 'pipe',
       shared: frame.script?.descriptors,
       mergeStderr,
       sink: (stream, bytes) => this.#onOutput(mergeStderr ? 'stdout' : stream, bytes),
     });
     if (typeof stdin === 'string' || stdin instanceof Uint8Array) this.#task.processes.feed.write(stdin);
-    this.#task.processes.feed.end();
+    if (terminal && isHostStdin(stdin)) this.#task.onEnd(this.#task.processes.feed.follow(process.stdin));
+    else if (!yieldOnInput && !(terminal && stdin === undefined)) this.#task.processes.feed.end();
   }
 
   submit({ parent, cause }: Place): void {
@@ -154,6 +163,7 @@ class TurnPerformer implements Performer {
       hooks: hooks !== undefined,
       ...(io.regime === 'inherit' && io.jobControl && { jobControl: true }),
       ...(io.regime === 'inherit' && !this.#core.isFork && { terminal: true }),
+      ...(this.#capture.yieldOnInput && { yieldOnInput: true }),
       timeoutMs: duration('timeoutMs', timeoutMs),
       yieldAfterMs: duration('yieldAfterMs', this.#capture.yieldAfterMs),
       workerLifetimeMs: duration('workerLifetimeMs', workerLifetimeMs),
@@ -164,6 +174,7 @@ class TurnPerformer implements Performer {
     const { engine, workforce } = this.#core;
     switch (command.type) {
       case 'announce':
+        if (!this.#heir) this.#task.noteCause(command.cause);
         this.#token.raise(command.cause);
         break;
       case 'runHook':
@@ -208,13 +219,14 @@ class TurnPerformer implements Performer {
     const problem = evaluation?.install?.();
     if (problem) task.warnings.push(problem);
     task.warnings.push(...(this.#tripwire?.() ?? []).map(warning));
-    if (!this.#heir) task.processes.pump.end();
+    if (!this.#heir) task.processes.finish();
 
     const [stdout, stderr] = [this.#buffers.stdout.read(), this.#buffers.stderr.read()];
     const result = resultOf(verdict.cause, evaluation);
     const turn = {
       kind,
       ...endingOf(kind, verdict, evaluation, [...rejectionsOf(kind, task.compiled), ...task.warnings]),
+      ...(verdict.cause && task.findings),
       stdout: stdout.text,
       stderr: stderr.text,
       omittedBytes: stdout.omittedBytes + stderr.omittedBytes,

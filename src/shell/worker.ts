@@ -1,10 +1,24 @@
+import { constants } from 'node:os';
+import type { TerminalSize } from '../effects/backends/backend.ts';
 import { BoundedBuffer, type Excerpt } from '../effects/output/bounded-buffer.ts';
 import { LONGEST_TIMER_MS } from '../effects/reaper.ts';
+import type { Screen } from '../effects/terminal/emulator.ts';
+import type { Terminal } from '../effects/terminal/terminal.ts';
+import type { Activity } from '../effects/watching/activity.ts';
 import type { OwnerCommand, ScopeCommand } from '../machines/commands.ts';
 import type { Id } from '../machines/ids.ts';
 import type { Engine } from './engine.ts';
 import { matcher, type Until } from './matcher.ts';
-import { abortSignal, bytesOrText, duration, integerUpTo, knownKeys, refuse } from './options.ts';
+import {
+  abortSignal,
+  bytesOrText,
+  duration,
+  integerUpTo,
+  knownKeys,
+  optional,
+  refuse,
+  terminalSize,
+} from './options.ts';
 import { type Ending, endingOf, leftoversOf, rejectionsOf, type WorkerInfo } from './outcome.ts';
 import type { Task } from './task.ts';
 import { onAbort } from './token.ts';
@@ -20,15 +34,26 @@ export interface WaitOptions {
   readonly until?: Until;
   /** Search only the output from here on. */
   readonly cursor?: number;
+  /** Ends the wait once it has read all that was written to it, and asks for more. */
+  readonly input?: boolean;
+  /** Ends the wait once one of its own processes listens on this TCP port, or on any. */
+  readonly port?: number | boolean;
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
 }
 
 export interface WaitResult extends WorkerStatus {
-  readonly reason: 'matched' | 'done' | 'timeout' | 'aborted';
+  readonly reason: 'matched' | 'input' | 'listening' | 'done' | 'timeout' | 'aborted';
   /** The text that `until` matched. */
   readonly match: string | null;
+  /** With `listening`. */
+  readonly port?: number;
+  /** With `input`: the kernel would not say, so this rests on quiet and the terminal's modes. */
+  readonly guess?: boolean;
 }
+
+/** Programs take these as messages, such as to reload. */
+const MESSAGES = ['SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'];
 
 const NO_VERDICT = { cause: null, unstoppable: [] };
 
@@ -50,6 +75,7 @@ export class Worker {
   readonly #output: BoundedBuffer;
   /** Hears each piece of output, and null at the end. */
   readonly #watchers = new Set<(bytes: Buffer | null) => void>();
+  readonly #askers = new Set<(guess: boolean) => void>();
   readonly #onFinished: () => void;
   #onStop: (() => void) | undefined;
   #final: WorkerStatus | undefined;
@@ -96,22 +122,67 @@ export class Worker {
     return this.#output.read(integerUpTo('cursor', cursor, Number.MAX_SAFE_INTEGER));
   }
 
-  /** Writes to its stdin. Gives false when that is closed, as it always is for a worker that a turn left. */
+  /** Writes to its stdin. Gives false when that is closed, as it is for what a turn left with no terminal and no `yieldOnInput`. */
   write(data: string | Uint8Array): boolean {
     bytesOrText('data', data);
     if (this.#task.processes.feed.ended) return false;
     this.#task.processes.feed.write(data);
+    this.#task.processes.observer.stir();
     return true;
   }
 
+  /** Until its timeout or its death-clock stops it. Null if it has neither, or has ended. */
+  get remainingMs(): number | null {
+    return this.#engine.remainingMs(this.id);
+  }
+
+  get hasTerminal(): boolean {
+    return this.#task.processes.terminal !== undefined;
+  }
+
+  /** Presses keys on its terminal, such as `enter`, `up`, `f2`, `ctrl+c` or `q`. */
+  press(...keys: string[]): boolean {
+    const terminal = this.#terminal('press');
+    const sequences = keys.map(
+      (key) =>
+        terminal.sequenceFor(String(key)) ??
+        refuse('each key', 'a name such as enter, up, f2 or ctrl+c, or one character', key),
+    );
+    return this.write(sequences.join(''));
+  }
+
+  resize(size: Partial<TerminalSize>): void {
+    const terminal = this.#terminal('resize');
+    terminal.resize(terminalSize({ ...size }, terminal.size) as TerminalSize);
+  }
+
+  /** What its terminal shows. It stays readable after the end. */
+  async screen(): Promise<Screen> {
+    return this.#terminal('screen').screen();
+  }
+
+  /** Sends a signal to its terminal's foreground program, or with no terminal to all its processes. It is no cancel. */
+  signal(signal: NodeJS.Signals): void {
+    if (!Object.hasOwn(constants.signals, signal)) refuse('signal', 'a name such as SIGINT', signal);
+    if (!this.#final) this.#engine.dispatch({ type: 'worker.signalled', id: this.id, signal });
+  }
+
+  /** What each of its processes is doing. */
+  async activity(): Promise<Activity[]> {
+    return this.#task.processes.observer.activity(this.#task.grant.confines, Infinity);
+  }
+
+  /** On a terminal this is Ctrl-D. */
   closeStdin(): void {
     this.#task.processes.feed.end();
   }
 
   /** Waits for it to end, or for `until`. Giving up the wait spares the worker. */
   async wait(options: WaitOptions = {}): Promise<WaitResult> {
-    knownKeys('wait', options, ['until', 'cursor', 'timeoutMs', 'signal']);
-    const { until, signal } = options;
+    knownKeys('wait', options, ['until', 'cursor', 'input', 'port', 'timeoutMs', 'signal']);
+    const { until, input, port, signal } = options;
+    optional('input', input, 'boolean');
+    if (typeof port !== 'boolean') integerUpTo('port', port ?? 0, 65_535);
     const giveUpAt = performance.now() + (duration('timeoutMs', options.timeoutMs) ?? Infinity);
     abortSignal(signal);
     if (until !== undefined && typeof until !== 'string' && typeof until !== 'function' && !(until instanceof RegExp)) {
@@ -121,11 +192,13 @@ export class Worker {
 
     return new Promise((resolve, reject) => {
       let timer: NodeJS.Timeout | undefined;
-      const end = (reason: WaitResult['reason'], match: string | null = null): void => {
+      const end = (reason: WaitResult['reason'], found?: Partial<WaitResult>): void => {
         this.#watchers.delete(watcher);
+        this.#askers.delete(onAsked);
+        for (const stop of stops) stop();
         clearTimeout(timer);
         unfollow?.();
-        resolve({ ...this.poll(), reason, match });
+        resolve({ ...this.poll(), reason, match: null, ...found });
       };
       const search = (text: string): boolean => {
         let match: string | null;
@@ -135,7 +208,7 @@ export class Worker {
           reject(error);
           match = '';
         }
-        if (match !== null) end('matched', match);
+        if (match !== null) end('matched', { match });
         return match !== null;
       };
       const watcher = (bytes: Buffer | null): unknown => (bytes ? find && search(bytes.toString()) : end('done'));
@@ -144,13 +217,21 @@ export class Worker {
         if (leftMs <= 0) end('timeout');
         else if (leftMs < Infinity) timer = setTimeout(tick, Math.min(leftMs, LONGEST_TIMER_MS));
       };
+      const onAsked = (guess: boolean): void => end('input', { guess });
+      const stops: (() => void)[] = [];
       const unfollow = signal && onAbort(signal, () => end('aborted'));
       this.#watchers.add(watcher);
 
       if (find && search(this.read(options.cursor).text)) return;
       if (this.#final) end('done');
       else if (signal?.aborted) end('aborted');
-      else tick();
+      else {
+        if (input) this.#askers.add(onAsked);
+        if (input) stops.push(this.#task.reportAsking());
+        if (port)
+          stops.push(this.#task.processes.observer.onListening(port, (found) => end('listening', { port: found })));
+        tick();
+      }
     });
   }
 
@@ -181,6 +262,21 @@ export class Worker {
   #perform(command: OwnerCommand | ScopeCommand): void {
     if (command.type === 'reportStop') this.#onStop?.();
     else if (command.type === 'finishWorker') this.#finish(command);
+    else if (command.type === 'announce') this.#task.noteCause(command.cause);
+    else if (command.type === 'reportAsking') for (const asker of this.#askers) asker(command.guess);
+    else if (command.type === 'passOn') this.#passOn(command.signal as NodeJS.Signals);
+  }
+
+  #passOn(signal: NodeJS.Signals): void {
+    const { compiled, evaluation, processes } = this.#task;
+    const onlyWaits = compiled?.kind === 'program' && compiled.onlyWaits === true && !evaluation;
+    processes.observer.signal(signal, onlyWaits && MESSAGES.includes(signal));
+  }
+
+  #terminal(method: string): Terminal {
+    const { terminal } = this.#task.processes;
+    if (!terminal) throw new Error(`${method} needs a terminal; start it with terminal: true`);
+    return terminal;
   }
 
   #finish(verdict: Extract<OwnerCommand, { type: 'finishWorker' }>): void {
@@ -190,9 +286,15 @@ export class Worker {
       kind === 'leftovers'
         ? endingOf(kind, verdict, leftoversOf(task.evaluation), [])
         : endingOf(kind, verdict, task.evaluation, [...rejectionsOf(kind, task.compiled), ...task.warnings]);
-    task.processes.pump.end();
+    task.processes.finish();
     task.end({ tidy: !verdict.disowned });
-    this.#final = { ...this.info(), state: verdict.disowned ? 'disowned' : 'finished', done: true, ...ending };
+    this.#final = {
+      ...this.info(),
+      state: verdict.disowned ? 'disowned' : 'finished',
+      done: true,
+      ...ending,
+      ...(verdict.cause && task.findings),
+    };
     this.#engine.performers.delete(this.id);
     this.#onFinished();
     for (const watcher of this.#watchers) watcher(null);

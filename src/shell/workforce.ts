@@ -11,7 +11,7 @@ const FINISHED_WORKERS_KEPT = 16;
 
 export type Place = Pick<Birth, 'parent' | 'cause'>;
 
-type WorkerPlan = Pick<TaskPlan, 'compile' | 'grant' | 'stdin' | 'mergeStderr' | 'watch'>;
+type WorkerPlan = Pick<TaskPlan, 'compile' | 'grant' | 'stdin' | 'mergeStderr' | 'watch' | 'terminal' | 'limits'>;
 
 /** The workers of one shell. */
 export class Workforce {
@@ -47,7 +47,7 @@ export class Workforce {
   spawn(label: string, lifetimeMs: number | null, plan: WorkerPlan): Worker {
     this.#engine.admit('worker');
     const id = this.#engine.mint('worker');
-    const spawnWorker = this.spawner(lifetimeMs, plan.watch);
+    const spawnWorker = this.spawner(lifetimeMs, plan.watch, plan.limits);
     const task = new Task(this.#engine, id, {
       ...plan,
       output: 'pipe',
@@ -61,7 +61,12 @@ export class Workforce {
   }
 
   /** What a language calls to start a worker. `spawned` holds each one for as long as it runs. */
-  spawner(lifetimeMs: number | null, watch: TaskPort['watch'], spawned?: Set<Worker>): TaskPort['spawnWorker'] {
+  spawner(
+    lifetimeMs: number | null,
+    watch: TaskPort['watch'],
+    limits: TaskPlan['limits'],
+    spawned?: Set<Worker>,
+  ): TaskPort['spawnWorker'] {
     return (name, grant, evaluate) => {
       const worker = this.spawn(labelOf({ bytes: Buffer.from(name) }), lifetimeMs, {
         compile: async (task) => ({
@@ -74,6 +79,7 @@ export class Workforce {
         stdin: 'null',
         mergeStderr: false,
         watch,
+        limits,
       });
       spawned?.add(worker);
       const ended = worker.wait().then(({ error }) => {

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
@@ -10,10 +11,11 @@ import { hasSandbox } from '../support/tools.js';
 
 const UNRESTRICTED = [CLI, 'mcp', '--profile', 'unrestricted'];
 
-async function connect(args = UNRESTRICTED) {
+async function connect(args = UNRESTRICTED, place = {}, roots = undefined) {
   const cwd = tempDir();
-  const client = new Client({ name: 'test', version: '1' });
-  await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd }));
+  const client = new Client({ name: 'test', version: '1' }, { capabilities: roots && { roots: {} } });
+  if (roots) client.setRequestHandler('roots/list', () => ({ roots }));
+  await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd, ...place }));
   onTestFinished(() => client.close());
   const call = async (name, input, options) =>
     (await client.callTool({ name, arguments: input }, options)).content[0].text;
@@ -39,13 +41,41 @@ test('a cancel stops that request only, and its output stays readable', async ()
   expect(await next).toMatch(/^next\n\[exit status 0\]\n\[still running: w/);
   expect([isAlive(pid), isAlive(await pidIn(cwd, 'server'))]).toEqual([false, true]);
   expect(await call('worker', { action: 'list' })).toMatch(/o1 is stored output .* the cancelled command/);
-  expect(await call('worker', { action: 'read', id: 'o1' })).toBe('partial\n[the end of o1]');
+  expect(await call('worker', { action: 'read', id: 'o1' })).toBe('partial\n\n[the end of o1]');
 });
 
 test.runIf(hasSandbox)('the default profile lets a command write only in the workspace', async () => {
   const { call } = await connect([CLI, 'mcp']);
   expect(await call('shell', { command: 'touch here && echo wrote; touch /etc/turnscope-test' })).toMatch(
     /^wrote\n.*Read-only/,
+  );
+});
+
+test('results are structured too, an unknown tool is a protocol error, and a large request is served', async () => {
+  const { client, call, cwd } = await connect();
+  expect((await client.listTools()).tools[0]).toMatchObject({
+    outputSchema: { type: 'object' },
+    annotations: { readOnlyHint: false },
+  });
+  const { structuredContent } = await client.callTool({ name: 'shell', arguments: { command: 'echo hi; exit 3' } });
+  expect(structuredContent).toMatchObject({ status: 3, output: 'hi\n', cwd, notes: '[exit status 3]' });
+  await expect(call('nothing', {})).rejects.toMatchObject({ code: -32602 });
+  expect(await call('shell', { command: `# ${'a'.repeat(11e6)}\necho big` })).toMatch(/^big/);
+});
+
+test("the environment comes from the user's login shell", async () => {
+  const home = tempDir();
+  writeFileSync(`${home}/.profile`, 'echo welcome; export PATH=$HOME/tools:$PATH MINE=set');
+  const { call } = await connect(UNRESTRICTED, { env: { HOME: home, SHELL: '/bin/sh', PATH: '/usr/bin:/bin' } });
+  expect(await call('shell', { command: 'echo ${PATH%%:*} $MINE' })).toMatch(`${home}/tools set\n`);
+});
+
+test.runIf(hasSandbox)("started in the home folder, it takes the client's root, or else asks for --cwd", async () => {
+  const [cwd, root] = [tempDir(), tempDir()];
+  const start = (roots) => connect([CLI, 'mcp'], { cwd, env: { HOME: cwd }, stderr: 'ignore' }, roots);
+  expect(await (await start()).call('shell', { command: 'pwd' })).toContain('--cwd');
+  expect(await (await start([{ uri: `file://${root}` }])).call('shell', { command: 'touch f && pwd' })).toMatch(
+    `${root}\n`,
   );
 });
 

@@ -14,3 +14,5 @@ export const hasSandbox = (() => {
 export const bashVersion = Number(
   spawnSync('bash', ['-c', 'echo ${BASH_VERSINFO[0]}.${BASH_VERSINFO[1]}'], { encoding: 'utf8' }).stdout,
 );
+
+export const has = (program) => spawnSync('sh', ['-c', 'command -v "$0"', program]).status === 0;

@@ -29,6 +29,8 @@ export interface Wiring {
   readonly shared?: readonly number[] | undefined;
   /** Whether it keeps the host's controlling terminal, in the foreground or behind it. Otherwise it has none. */
   readonly terminal: false | 'foreground' | 'background';
+  /** A pseudo-terminal that becomes its controlling terminal. */
+  readonly pty?: Pty | undefined;
 }
 
 /** The lowest descriptors above 2 that a process has no other use for. */
@@ -50,6 +52,8 @@ export interface Reader {
 }
 
 export interface Writer {
+  /** Some of what was written has not been passed on yet. */
+  readonly backlog?: boolean;
   /** Never blocks, and drops what a reader that has gone can no longer take. */
   write(bytes: Uint8Array): void;
   end(): void;
@@ -63,6 +67,30 @@ export interface PipeEnd {
   forHost(): number;
   /** Gives what stops the watching. */
   whenReady(onReady: () => void): () => void;
+  close(): void;
+}
+
+export interface TerminalSize {
+  readonly columns: number;
+  readonly rows: number;
+}
+
+/** A pseudo-terminal. The host holds both of its ends, so it lasts from one process to the next. */
+export interface Pty {
+  /** What programs have written. */
+  readonly output: Reader & { pause(paused: boolean): void };
+  readonly input: Writer;
+  /** The programs' end. */
+  readonly end: PipeEnd;
+  /** Set while a tree that had it is being disposed of. Until then no other can have it. */
+  vacating?: Promise<unknown>;
+  resize(size: TerminalSize): void;
+  /** The process group in the foreground, or 0. */
+  foreground(): number;
+  /** Whether a program could read from it now. */
+  hasInput(): boolean;
+  /** Whether a program has turned off echo or line editing. */
+  isTakenOver(): boolean;
   close(): void;
 }
 
@@ -111,6 +139,8 @@ export interface Backend {
   spawn(program: Program, wiring: Wiring, events: LeaderEvents, label?: TreeLabel): Promise<Leader>;
   /** The read end, then the write end. `scratchPath` names a place for a FIFO, if one is needed. */
   openPipe(scratchPath: () => string): Promise<[PipeEnd, PipeEnd]>;
+  /** Absent where there are none. `root` is the host's name for the `/` whose /dev is to have it. */
+  openPty?(root: string, size: TerminalSize): Pty;
   /** Whether the host has a terminal that it can hand to a child now. */
   ownsTerminal(): boolean;
   /** Calls back when any process ends, ours or not. Gives undefined when it cannot watch that one. */

@@ -54,6 +54,18 @@ export class Supervised {
     return this.#launch.leader?.pid;
   }
 
+  pids(): number[] {
+    return this.#launch.enclosure.pids();
+  }
+
+  /** Delivers what it has written so far, where that can be done at once. */
+  flush(): void {
+    for (const stream of ['stdout', 'stderr'] as const) this.#launch.leader?.[stream]?.flush(() => {});
+  }
+
+  /** Its enclosure has been disposed of, or let go. */
+  isOver = false;
+
   follow(pid: number): Followed | undefined {
     return this.#launch.enclosure.follow(pid);
   }
@@ -97,11 +109,13 @@ export class Supervised {
         this.#drain();
         return;
       case 'dispose':
+        this.isOver = true;
         // A child that was cancelled before its spawn may still have a process, started ahead.
         if (this.#adopted) this.#release(enclosure.dispose());
         else void this.#launch.discard();
         return;
       case 'letGo':
+        this.isOver = true;
         this.#release(this.#letGo());
     }
   }
@@ -148,7 +162,9 @@ export class Supervised {
 
   #drain(): void {
     const { stdout, stderr, control } = this.#launch.leader ?? {};
-    const readers = [stdout, stderr, control].filter((reader) => reader !== undefined);
+    const readers = [stdout, stderr, control, this.#launch.enclosure.description.wiring.pty?.output].filter(
+      (reader) => reader !== undefined,
+    );
     let left = readers.length + 1;
     const done = (): void => {
       if (--left > 0) return;

@@ -12,6 +12,7 @@ import { chooseTable } from '../processes/choose.ts';
 import { newMark } from '../processes/marks.ts';
 import { Sandboxes } from '../sandbox/sandboxes.ts';
 import { Scratch } from '../scratch.ts';
+import { Ptys } from '../terminal/ptys.ts';
 import { Launch } from './launch.ts';
 import { type ChildIo, Supervised, type Supervision } from './supervised.ts';
 
@@ -19,6 +20,7 @@ import { type ChildIo, Supervised, type Supervision } from './supervised.ts';
 export class Supervisor {
   readonly scratch: Scratch;
   readonly sandboxes: Sandboxes;
+  readonly ptys: Ptys;
   readonly backend: Backend;
   readonly #site: Site;
   readonly #supervision: Supervision;
@@ -31,6 +33,7 @@ export class Supervisor {
     const mark = newMark();
     this.scratch = new Scratch(mark);
     this.sandboxes = new Sandboxes(backend, this.scratch, graceMs);
+    this.ptys = new Ptys(backend);
     this.#site = {
       backend,
       graceMs,
@@ -84,6 +87,7 @@ export class Supervisor {
   /** For when every child is over. */
   async close(): Promise<void> {
     await this.tidy();
+    this.ptys.close();
     await this.sandboxes.close();
     this.scratch.destroy();
     await this.#site.ward.leave();

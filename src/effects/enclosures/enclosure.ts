@@ -22,6 +22,7 @@ export const isSameSetting = ({ wiring: a, sandbox }: Setting, { wiring: b, sand
   a.stdout === b.stdout &&
   a.stderr === b.stderr &&
   a.terminal === b.terminal &&
+  a.pty === b.pty &&
   String(a.shared ?? '') === String(b.shared ?? '') &&
   sandbox === other;
 
@@ -33,6 +34,8 @@ export interface Enclosure {
   /** For before the leader can start anything. Each survey from then on is answered here. */
   admit(onSurvey: (members: Member[]) => void): void;
   survey(when: SurveyTime): void;
+  /** Its live processes as far as a quick look shows, the leader first. */
+  pids(): number[];
   /** A hint that a member has ended, for when exits can only be polled for. */
   hurry(): void;
   /** Keeps track of one member, by the pid that the others know it by, until the disposal. */

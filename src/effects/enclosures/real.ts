@@ -18,6 +18,7 @@ import { innerPid, outerPids } from '../processes/inner-pids.ts';
 import { keepLooking } from '../processes/lookout.ts';
 import { MarkedTree } from '../processes/marked-tree.ts';
 import { enclosingMarks, newMark, withMark } from '../processes/marks.ts';
+import { familyOf, hasProc } from '../processes/proc-files.ts';
 import type { ProcessRow, ProcessTable, Scanner, Sighting } from '../processes/table.ts';
 import { isSameProcess, type Tree } from '../processes/tree.ts';
 import type { Description, Enclosure } from './enclosure.ts';
@@ -73,6 +74,8 @@ export class RealEnclosure implements Enclosure {
     const door = sandbox && (await sandbox.door());
     // Before the spawn, since the host may be killed in the middle of it.
     if (!backend.lifeline) this.#tellGuardian();
+    const { pty } = this.description.wiring;
+    if (pty?.vacating) await pty.vacating;
     const marks = backend.lifeline ? enclosingMarks() : withMark(this.#mark);
     const marked = { ...program, env: { ...program.env, ...sandbox?.environment, ...marks } };
     const exited: LeaderEvents['exited'] = (exit) => {
@@ -118,6 +121,18 @@ export class RealEnclosure implements Enclosure {
     this.#surveyor?.survey(when, !this.#exited);
   }
 
+  pids(): number[] {
+    const leader = this.#closed ? undefined : this.#leader;
+    if (!leader) return [];
+    const known = [
+      ...(this.#exited ? [] : [leader.pid]),
+      ...(leader.holder ? [] : (this.#tree?.members ?? []).map(({ pid }) => pid)),
+    ];
+    if (!hasProc) return known;
+    const held = leader.holder ? familyOf(leader.holder.pid).slice(1) : known.flatMap(familyOf);
+    return [...new Set([...known.slice(0, 1), ...held])];
+  }
+
   hurry(): void {
     this.#surveyor?.hurry();
   }
@@ -140,7 +155,14 @@ export class RealEnclosure implements Enclosure {
     }
   }
 
-  async dispose(): Promise<void> {
+  dispose(): Promise<void> {
+    const { pty } = this.description.wiring;
+    const disposed = this.#dispose();
+    if (pty) pty.vacating = disposed;
+    return disposed;
+  }
+
+  async #dispose(): Promise<void> {
     const isEmpty = !this.#leader || (this.#exited && !this.#tree?.members.length);
     if (!isEmpty) this.#tellGuardian();
     this.#stopFollowing();

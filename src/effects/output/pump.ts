@@ -13,11 +13,16 @@ export class Pump {
   sink: Sink;
   readonly #held: Partial<Record<Stream, Buffer>> = {};
 
-  constructor(sink: Sink) {
+  readonly #onChunk: ((chunk: Buffer) => void) | undefined;
+
+  /** `onChunk` hears of each as it comes, whoever the owner is. */
+  constructor(sink: Sink, onChunk?: (chunk: Buffer) => void) {
+    this.#onChunk = onChunk;
     this.sink = sink;
   }
 
   write(stream: Stream, chunk: Buffer): void {
+    this.#onChunk?.(chunk);
     const held = this.#held[stream];
     const bytes = held ? Buffer.concat([held, chunk]) : chunk;
     const length = wholeLength(bytes);

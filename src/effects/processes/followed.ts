@@ -1,5 +1,5 @@
 import { type Backend, exitOf, sendSignal } from '../backends/backend.ts';
-import { familyOf, readStat } from './proc-files.ts';
+import { familyOf, hasProc, readStat } from './proc-files.ts';
 
 /** A process that is not the host's child, as its tree's enclosure keeps track of it. */
 export interface Followed {
@@ -11,7 +11,6 @@ export interface Followed {
 
 /** Fields of /proc/PID/stat. */
 const [STATE, THREADS, BORN, EXIT_CODE] = [3, 20, 22, 52];
-const hasProc = process.platform === 'linux';
 
 export class FollowedProcess implements Followed {
   readonly #pid: number;

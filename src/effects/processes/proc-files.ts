@@ -1,6 +1,8 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { errorCode } from '../errors.ts';
 import type { ProcessRow } from './table.ts';
+
+export const hasProc = process.platform === 'linux';
 
 const buffer = Buffer.allocUnsafeSlow(64 * 1024);
 const PAGE_BYTES = 4096;
@@ -110,6 +112,8 @@ export function readRow(pid: number): ProcRow | undefined {
 /** A process, and then its descendants. */
 export function familyOf(pid: number): number[] {
   const family = [pid];
-  for (const each of family) family.push(...childrenOf(each, readRow(each)?.threads ?? 1));
+  // The count of links tells how many threads there are.
+  const threadsOf = (each: number): number => (attempt(() => statSync(`/proc/${each}/task`).nlink) ?? 2) - 2;
+  for (const each of family) for (const child of childrenOf(each, threadsOf(each))) family.push(child);
   return family;
 }

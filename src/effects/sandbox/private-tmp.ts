@@ -26,7 +26,7 @@ export class PrivateTmp {
     for (const name of readdirSync('/tmp')) {
       if (
         this.#linked.has(name) ||
-        /^(?:turnscope-\d|tmux-\d|\.X|\.s\.PGSQL)/.test(name) ||
+        /^(?:turnscope-\d+-\w+$|tmux-\d|\.X|\.s\.PGSQL)/.test(name) ||
         mounted.includes(`/tmp/${name}`)
       )
         continue;

@@ -115,12 +115,12 @@ export class Sandbox {
   }
 
   async #refresh(room: Room): Promise<Room> {
+    this.#mirror();
     const startedAt = performance.now();
     if (startedAt < this.#nextLookAt) return room;
     const fresh = this.#newCovers();
     this.#nextLookAt = startedAt + (performance.now() - startedAt) / LOOKING_SHARE;
     if (fresh.length > 0) await room.cover(fresh);
-    this.#mirror();
     return room;
   }
 

@@ -1,7 +1,7 @@
 import type { LanguageModel } from 'ai';
 import * as z from 'zod';
 import type { Exchange } from '../../index.ts';
-import { definitionOf, parseArguments, type ToolDefinition, type ToolResult } from '../tools/definitions.ts';
+import { definitionOf, parseArguments, type Reply, type ToolDefinition } from '../tools/definitions.ts';
 import type { Toolset } from '../tools/toolset.ts';
 import { type Conclusion, runLoop } from './loop.ts';
 import { ask, type Call } from './provider.ts';
@@ -15,7 +15,7 @@ export interface Observer {
   text(agent: Agent, text: string): void;
   call(agent: Agent, call: Call): void;
   output(agent: Agent, text: string): void;
-  result(agent: Agent, call: Call, result: ToolResult): void;
+  result(agent: Agent, call: Call, result: Reply): void;
   note(agent: Agent, message: string): void;
 }
 
@@ -143,9 +143,9 @@ export class Agent {
     );
   }
 
-  async #perform({ name, input, malformed }: Call, scope: Exchange): Promise<ToolResult & { reply?: string }> {
+  async #perform({ name, input, malformed }: Call, scope: Exchange): Promise<Reply & { reply?: string }> {
     const { observer } = this.#team;
-    const said = (text: string): ToolResult => ({ text, isError: false });
+    const said = (text: string): Reply => ({ text, isError: false });
     if (!this.#definitions.some((definition) => definition.name === name)) {
       throw new Error(name === 'agent' ? `sub-agents may go only ${MOST_DEPTH} deep` : `there is no tool '${name}'`);
     }

@@ -75,6 +75,7 @@ async function oneShot(options: AgentOptions, team: Team, screen: Screen, prompt
     if (agent.inbox.length === 0) await Promise.race([signalled, ...agent.children.values()]);
     else conclusion = await exchange(agent, screen, undefined, team.maxSteps);
   }
+  await agent.tools.spareWorkers();
   await stopLeftovers(agent.tools.shell);
   return shutdown.status ?? { answered: 0, cancelled: INTERRUPTED_STATUS, failed: 1, stepCap: 1 }[conclusion.reason];
 }
@@ -133,6 +134,7 @@ async function converse(options: AgentOptions, makeTeam: (screen: Screen) => Tea
     }
   }
   if (aborted) await trunk.agent.tools.shell.abort();
+  await trunk.agent.tools.spareWorkers();
   await stopLeftovers(trunk.agent.tools.shell);
   return aborted ? ABORTED_STATUS : (trunk.shutdown.status ?? 0);
 }

@@ -1,7 +1,7 @@
 import type { Exchange } from '../../index.ts';
 import type { AgentCommand, AgentEvent, StopReason } from '../../machines/agent/machine.ts';
 import { agentStep, idleAgent } from '../../machines/agent/step.ts';
-import type { ToolResult } from '../tools/definitions.ts';
+import type { Reply } from '../tools/definitions.ts';
 import type { Call, Response } from './provider.ts';
 import type { Transcript } from './transcript.ts';
 
@@ -18,11 +18,11 @@ interface Driver {
   readonly maxSteps: number;
   ask(onText: (text: string) => void): Promise<Response>;
   /** A result with `reply` ends the loop with that answer. */
-  perform(call: Call): Promise<ToolResult & { reply?: string }>;
+  perform(call: Call): Promise<Reply & { reply?: string }>;
   onRetry(problem: string, delayMs: number): void;
 }
 
-const NOT_STARTED: ToolResult = { text: '[not started: cancelled]', isError: false };
+const NOT_STARTED: Reply = { text: '[not started: cancelled]', isError: false };
 
 /** Carries out the agent machine's commands for one prompt. The exchange's token is its only cancel. */
 export function runLoop(driver: Driver, exchange: Exchange): Promise<Conclusion> {

@@ -1,7 +1,7 @@
 import { printable } from '../../index.ts';
 import { paint } from '../terminal/style.ts';
-import type { ToolResult } from '../tools/definitions.ts';
-import { clean } from '../tools/text.ts';
+import { clean } from '../tools/clean.ts';
+import type { Reply } from '../tools/definitions.ts';
 import type { Agent, Observer } from './agent.ts';
 import type { Call } from './provider.ts';
 
@@ -45,7 +45,7 @@ export class Screen implements Observer {
     if ((this.#linesLeft.get(agent) ?? 0) > 0) this.#lines(agent, text, '  ');
   }
 
-  result(agent: Agent, _: Call, { text, isError }: ToolResult): void {
+  result(agent: Agent, _: Call, { text, isError }: Reply): void {
     this.flush(agent, '  ');
     this.#linesLeft.delete(agent);
     const lines = text.split('\n');

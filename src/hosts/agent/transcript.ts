@@ -5,7 +5,7 @@ import { type ModelMessage, modelMessageSchema } from 'ai';
 import { userFolder } from '../folders.ts';
 import { say } from '../render.ts';
 import { HostError } from '../script.ts';
-import type { ToolResult } from '../tools/definitions.ts';
+import type { Reply } from '../tools/definitions.ts';
 
 const CUT_OFF = 'The host stopped before this call returned. It may have run in whole, in part or not at all.';
 
@@ -73,7 +73,7 @@ export class Transcript {
     }
   }
 
-  addResult({ id, name }: { id: string; name: string }, { text, isError }: ToolResult): void {
+  addResult({ id, name }: { id: string; name: string }, { text, isError }: Reply): void {
     const output = { type: isError ? 'error-text' : 'text', value: text } as const;
     this.add({ role: 'tool', content: [{ type: 'tool-result', toolCallId: id, toolName: name, output }] });
   }

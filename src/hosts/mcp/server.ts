@@ -2,6 +2,8 @@ import {
   CLIENT_CAPABILITIES_META_KEY,
   inputRequired,
   inputResponse,
+  ProtocolError,
+  ProtocolErrorCode,
   Server,
   type Tool,
 } from '@modelcontextprotocol/server';
@@ -9,8 +11,10 @@ import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/s
 import type { Shell } from '../../index.ts';
 import { faceSignals, type Shutdown } from '../lifetime.ts';
 import { say } from '../render.ts';
-import { clean } from '../tools/text.ts';
+import { clean } from '../tools/clean.ts';
+import { outputSchema } from '../tools/definitions.ts';
 import type { ToolOptions } from '../tools/toolset.ts';
+import { loginEnvironment } from './login.ts';
 import { Workspace } from './workspace.ts';
 
 const PROGRESS_EVERY_MS = 1000;
@@ -18,10 +22,35 @@ const PROGRESS_LENGTH = 200;
 /** Clients wait about two seconds before they kill a server. */
 const POLITE_CLOSE_MS = 1200;
 
-function serverFor(workspace: Workspace, version: string): Server {
-  const server = new Server({ name: 'turnscope', version }, { capabilities: { tools: {} } });
-  server.setRequestHandler('tools/list', () => ({ tools: workspace.definitions as Tool[] }));
+/** Room for the longest source that a shell takes. */
+const LONGEST_MESSAGE = 80 * 2 ** 20;
+const INSTRUCTIONS =
+  'One shell serves all calls, in order, and keeps its directory and variables for as long as this server runs. A slow command is not lost: it goes on as a worker, and the result gives its id. Use terminal: true for anything interactive.';
+const TITLES: Readonly<Record<string, string>> = { shell: 'Run a command', worker: 'Manage running commands' };
+
+function listed({ definitions }: Workspace, { profile, capabilities }: ToolOptions): Tool[] {
+  const readOnlyHint = profile === 'read-only';
+  const annotations = {
+    readOnlyHint,
+    destructiveHint: !readOnlyHint,
+    idempotentHint: false,
+    openWorldHint: !readOnlyHint && capabilities?.net !== false,
+  };
+  return definitions.map(
+    ({ name, description, inputSchema }) =>
+      ({ name, title: TITLES[name], description, inputSchema, outputSchema: outputSchema(), annotations }) as Tool,
+  );
+}
+
+function serverFor(workspace: Workspace, options: ToolOptions, version: string): Server {
+  const server = new Server(
+    { name: 'turnscope', version },
+    { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+  );
+  server.setRequestHandler('tools/list', () => ({ tools: listed(workspace, options) }));
   server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
+    if (!Object.hasOwn(TITLES, params.name))
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, `there is no tool '${params.name.slice(0, 60)}'`);
     const answer = inputResponse(mcpReq.inputResponses, 'roots');
     if (answer.kind === 'roots') workspace.useRoots(answer.roots);
     const { tools } = workspace;
@@ -48,12 +77,12 @@ function serverFor(workspace: Workspace, version: string): Server {
       recent = (recent + text.slice(-PROGRESS_LENGTH)).slice(-PROGRESS_LENGTH);
     };
     const timer = setInterval(tick, PROGRESS_EVERY_MS);
-    const { text, isError } = await tools.call(params.name, params.arguments ?? {}, {
+    const { text, isError, data } = await tools.call(params.name, params.arguments ?? {}, {
       signal: mcpReq.signal,
       onOutput: progressToken === undefined ? undefined : onOutput,
     });
     clearInterval(timer);
-    return { content: [{ type: 'text', text }], isError };
+    return { content: [{ type: 'text', text }], structuredContent: data, isError };
   });
   return server;
 }
@@ -64,14 +93,18 @@ export async function runMcp(options: ToolOptions, version: string, onShell?: (s
   const ended = new Promise<void>((resolve) => {
     end = resolve;
   });
-  const workspace = new Workspace(options, (shell) => {
+  const workspace = new Workspace({ ...options, env: await loginEnvironment() }, (shell) => {
     onShell?.(shell);
     shutdown = faceSignals(shell, () => true);
     shutdown.signal.addEventListener('abort', end);
   });
-  const transport = new StdioServerTransport();
-  const served = serveStdio(() => serverFor(workspace, version), { transport, onerror: (error) => say(error.message) });
-  process.stdin.once('end', end).once('close', end);
+  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LONGEST_MESSAGE });
+  const served = serveStdio(() => serverFor(workspace, options, version), {
+    transport,
+    onerror: (error) => say(error.message),
+  });
+  // The transport stops reading when it gives up, as after a message that is too long.
+  process.stdin.once('end', end).once('close', end).once('pause', end);
   process.stdout.once('error', end);
   await ended;
   const impatience = setTimeout(() => void workspace.tools?.shell.abort(), POLITE_CLOSE_MS);

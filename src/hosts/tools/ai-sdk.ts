@@ -5,9 +5,9 @@ import type { Toolset } from './toolset.ts';
 /** Described to the model, with nothing to execute them. */
 export function declaredTools(definitions: readonly ToolDefinition[]): Record<string, Tool> {
   return Object.fromEntries(
-    definitions.map(({ name, description, inputSchema }) => [
+    definitions.map(({ name, description, inputSchema, strict }) => [
       name,
-      { description, inputSchema: jsonSchema(inputSchema) },
+      { description, strict, inputSchema: jsonSchema(inputSchema) },
     ]),
   );
 }
@@ -20,8 +20,12 @@ export function declaredTools(definitions: readonly ToolDefinition[]): Record<st
  */
 export function aiSdkTools(tools: Toolset): Record<string, Tool> {
   const entries = Object.entries(declaredTools(tools.definitions)).map(([name, declared]) => {
-    const execute: Tool['execute'] = async (input, { abortSignal }) =>
-      (await tools.call(name, input, { signal: abortSignal })).text;
+    const execute: Tool['execute'] = async (input, { abortSignal }) => {
+      const { text, isError } = await tools.call(name, input, { signal: abortSignal });
+      // The SDK gives the model what is thrown as the call's result, marked as an error.
+      if (isError) throw new Error(text);
+      return text;
+    };
     return [name, { ...declared, execute }];
   });
   return Object.fromEntries(entries);

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-
-export const DEFAULT_TIMEOUT_SECS = 60;
+import type { Line } from './text.ts';
 
 /** A tool as any provider or protocol can describe it. */
 export interface ToolDefinition {
@@ -8,17 +7,49 @@ export interface ToolDefinition {
   readonly description: string;
   /** JSON Schema. */
   readonly inputSchema: { readonly type: 'object'; readonly [keyword: string]: unknown };
+  /** OpenAI would otherwise make every argument mandatory. */
+  readonly strict: false;
 }
 
-export interface ToolResult {
+const dataSchema = z.object({
+  status: z.number().nullable().describe('The exit status: 124 after a timeout, and null while it runs'),
+  cause: z.string().nullable().describe('Why it was stopped, if it was'),
+  cwd: z.string().describe("The shell's directory"),
+  output: z.string(),
+  outputFile: z.string().nullable().describe('Has all of a long output'),
+  worker: z.string().nullable().describe("The worker's id"),
+  waiting: z.literal('input').nullable(),
+  notes: z.string().describe('All else that there is to say, such as what to do next'),
+});
+
+export type ToolData = z.infer<typeof dataSchema>;
+
+/** What a tool has to say. With `verbatim`, even the output's last newline matters. */
+export type Answer = Partial<Omit<ToolData, 'notes'>> & {
+  readonly notes: readonly Line[];
+  readonly verbatim?: boolean;
+};
+
+function jsonSchemaOf(schema: z.ZodType): ToolDefinition['inputSchema'] {
+  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io: 'input' });
+  return rest as ToolDefinition['inputSchema'];
+}
+
+export const outputSchema = (): ToolDefinition['inputSchema'] => jsonSchemaOf(dataSchema);
+
+export interface Reply {
   readonly text: string;
   /** The call itself was wrong. A command that fails is an ordinary result. */
   readonly isError: boolean;
 }
 
+export interface ToolResult extends Reply {
+  /** All that the text says, for a program. */
+  readonly data: ToolData;
+}
+
 export function definitionOf(name: string, description: string, schema: z.ZodType): ToolDefinition {
-  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(schema, { io: 'input' });
-  return { name, description, inputSchema: inputSchema as ToolDefinition['inputSchema'] };
+  return { name, description, inputSchema: jsonSchemaOf(schema), strict: false };
 }
 
 /** Some models send null for what they mean to leave out. */
@@ -37,29 +68,39 @@ export function parseArguments<Parsed>(schema: z.ZodType<Parsed>, input: unknown
   return data;
 }
 
-const seconds = z.number().positive().optional();
+const seconds = z.number().nonnegative().optional();
+const flag = z.boolean().optional();
 
 export const shellSchema = z.strictObject({
-  command: z.string().describe('The source to run. It may have many lines'),
+  command: z.string().optional(),
   timeout_secs: seconds.describe('Stop it after this long'),
-  background: z.boolean().optional().describe('Return at once, and keep it running as a worker'),
+  background: flag.describe('Start it as a worker, for servers'),
+  terminal: flag.describe('For REPLs, prompts, debuggers and editors. Returns when it asks for input'),
+  restart: flag.describe('Start from a clean shell. Workers are spared'),
 });
 
 export const workerSchema = z.strictObject({
-  action: z.enum(['list', 'read', 'wait', 'write', 'cancel']),
-  id: z.string().optional().describe('A worker, such as w3. For read, also stored output, such as o1'),
+  action: z.enum(['list', 'read', 'wait', 'write', 'signal', 'cancel']),
+  id: z.string().optional().describe('Such as w3'),
   cursor: z
-    .int()
+    .number()
     .nonnegative()
+    .transform(Math.floor)
     .optional()
-    .describe('For read and wait: where to start. By default, where the last one ended'),
-  pattern: z.string().optional().describe('For wait: a regex that ends the wait when the output matches it'),
-  timeout_secs: seconds.describe('For wait: give up after this long. The worker goes on'),
-  text: z.string().optional().describe('For write: what to send to stdin. Include the newline'),
-  close_stdin: z.boolean().optional().describe('For write: then signal the end of input'),
+    .describe('Where to read from. By default, only new output'),
+  pattern: z.string().optional().describe('Wait for new output to match this regex'),
+  port: z.union([z.number(), z.boolean()]).optional().describe('Wait until it listens on this port; true for any'),
+  timeout_secs: seconds.describe('Give up waiting after this long'),
+  text: z.string().optional().describe('What to write. Include the newline'),
+  keys: z.array(z.string()).optional().describe('Pressed after text: enter, up, escape, ctrl+c, q'),
+  close_stdin: flag,
+  signal: z.string().optional().describe('SIGINT by default'),
 });
 
-const BASH = `Runs a bash script, and returns its output (stdout and stderr together) and exit status. The directory, variables and functions carry over to the next call.`;
+export type ShellRequest = z.infer<typeof shellSchema>;
+export type WorkerRequest = z.infer<typeof workerSchema>;
+
+const BASH = `Runs a bash script, and returns its output (stdout and stderr together) and exit status. The directory, variables, functions and jobs carry over to the next call.`;
 
 const RAL = `Runs a script in ral, a typed shell language, and returns its output and its value. It is not bash. Top-level lets and the directory carry over to the next call.
 - Commands and pipes: git log | head -3. Words are never globbed or joined: write "$dir/file" and ...!{glob '*.c'}. Redirects: < > >> 2> 2>&1. ^seq is the program where the library has that name.
@@ -70,24 +111,20 @@ const RAL = `Runs a script in ral, a typed shell language, and returns its outpu
 - Workers outlive the call: let h = spawn { … }, then await $h, poll $h or cancel $h. par $f $list 4.
 - within [dir: d, env: [A: 1]] { … }.`;
 
+/** `library` has ral's names, and is undefined for bash. */
 export function shellDefinitions(
-  language: string,
-  names: readonly string[],
-  maxTimeoutSecs: number,
-  lifetimeSecs: number,
+  library: readonly string[] | undefined,
+  times: { readonly yieldAfterMs: number; readonly timeoutMs: number; readonly workerLifetimeMs: number },
   confinement: string,
 ): ToolDefinition[] {
-  const limits = `A call is stopped after ${Math.min(DEFAULT_TIMEOUT_SECS, maxTimeoutSecs)} s, or after timeout_secs (at most ${maxTimeoutSecs}). Use background: true for servers, watchers and long jobs. There is no terminal and stdin is empty, so pagers, editors and prompts fail. Long output keeps its start and end, and the rest can be read later.`;
-  const lifetime = Number.isFinite(lifetimeSecs) ? ` A worker is stopped after ${lifetimeSecs} s.` : '';
+  const after = (ms: number, what: string): string => (Number.isFinite(ms) ? ` After ${ms / 1000} s ${what}.` : '');
+  const limits = `stdin is empty.${after(times.yieldAfterMs, 'a command goes on as a worker')}${after(times.timeoutMs, 'it is stopped, unless you give timeout_secs')} Long output is saved to a file.`;
+  const language = library ? `${RAL}\nThe library: ${library.join(' ')}.` : BASH;
   return [
-    definitionOf(
-      'shell',
-      `${language === 'ral' ? `${RAL}\nThe library: ${names.join(' ')}.` : BASH}\n${limits} ${confinement}`.trim(),
-      shellSchema,
-    ),
+    definitionOf('shell', `${language}\n${limits} ${confinement}`.trim(), shellSchema),
     definitionOf(
       'worker',
-      `Manages background workers and stored output. list shows them; read gives new output; wait waits for an exit or a pattern; write sends to stdin; cancel stops a worker and all that it started.${lifetime}`,
+      `Manages commands that are still running. list shows them. read gives new output. wait waits for an exit, a prompt, a pattern or a port. write sends input, and returns the reply up to the next prompt. signal interrupts, like Ctrl-C. cancel stops a worker and all that it started.${after(times.workerLifetimeMs, 'a worker is stopped')}`,
       workerSchema,
     ),
   ];

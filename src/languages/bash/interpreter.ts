@@ -98,6 +98,7 @@ class BashInterpreter implements Interpreter {
     return {
       kind: 'program',
       singleCommand,
+      onlyWaits: !checked.wrapsTrap,
       evaluate: () => this.#evaluate(checked, source, task, jobs),
       discard: () => checked.dismiss(),
       describe: () => ({ unfinished: isUnfinished(checked.warnings, source.bytes) }),
@@ -115,7 +116,8 @@ class BashInterpreter implements Interpreter {
     for (const mode of CHECKS) {
       if (task.cancelled) break;
       const bash =
-        (reusable && this.#standby.take(task, state)) || new BashProcess(this.#system, this.#baseline, task, source);
+        (reusable && this.#standby.take(task, state)) ||
+        new BashProcess(this.#system, this.#baseline, task, task.processes.setting, source);
       let accepted = false;
       try {
         if (!bash.state) bash.restore(state);
@@ -166,7 +168,7 @@ class BashInterpreter implements Interpreter {
       if (!carries) return undefined;
       try {
         const report = bash.readReport(reportIsDue);
-        if (report) this.#state = nextState(this.#baseline, state, report, source.interactive !== undefined);
+        if (report) this.#state = nextState(this.#baseline, state, report, source);
         jobs.install(report?.endedJobs ?? '');
         return undefined;
       } catch (error) {

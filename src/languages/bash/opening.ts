@@ -19,6 +19,11 @@ export interface Opening {
 const readsStatus = (code: string): boolean =>
   /\$\{?\?|PIPESTATUS/.test(code) || mayRun(code, 'exit|return') || isOpenEnded(code);
 
+const overlay = (env: NonNullable<Source['env']>): string =>
+  Object.entries(env)
+    .map(([name, value]) => `\n\\builtin export ${quote(toBytes(`${name}=${value}`))}`)
+    .join('');
+
 export function openingFor(source: Source, state: BashState, jobs: JobDesk, places: Places): Opening {
   const { code: carriedCode, finale, setOptions, functionNames } = state.carried();
   const { interactive, lastStatus = 0 } = source;
@@ -31,6 +36,7 @@ export function openingFor(source: Source, state: BashState, jobs: JobDesk, plac
     jobs.standIns(code, functionNames, interactive !== undefined),
     ...history.map((entry) => `\\builtin history -s -- ${quote(toBytes(entry))}`),
     interactive?.startup && `__turnscope_startup=${quote(toBytes(interactive.startup))}`,
+    source.env && `__turnscope_finale+=${quote(overlay(source.env))}`,
     interactive && setOptions && `__turnscope_finale+=${quote(`\n${setOptions}`)}`,
   ];
   // A source with no command would end with the status that it was given.

@@ -10,6 +10,8 @@
 __turnscope_files=$TURNSCOPE_FILES
 __turnscope_control=$TURNSCOPE_CONTROL
 \builtin unset -v BASH_ENV TURNSCOPE_FILES TURNSCOPE_CONTROL
+# When memory runs out, the kernel is to kill a command before the host.
+\builtin echo 1000 2>/dev/null >/proc/self/oom_score_adj
 
 __turnscope_wait() {
   until IFS= \builtin read -r -u "$__turnscope_control" __turnscope_flags; do

@@ -3,6 +3,7 @@ import {
   type Prepared,
   type RunningChild,
   type ScratchFile,
+  type Setting,
   type Source,
   type SystemPort,
   type TaskPort,
@@ -62,6 +63,8 @@ export class BashProcess {
   /** The prelude's flag for where the script is: the user's own file, nowhere, or in our folder. */
   readonly #script: 'f' | 'r' | '';
   readonly #made = ['bash', 'state'];
+  /** The source may set a trap. */
+  wrapsTrap = false;
   #mayLoseHook = false;
   #child: RunningChild | undefined;
   #source: ScratchFile | undefined;
@@ -71,12 +74,13 @@ export class BashProcess {
     system: SystemPort,
     baseline: Baseline,
     task: TaskPort,
+    setting: Setting,
     script?: Pick<Source, 'path' | 'args' | 'interactive'>,
   ) {
     const path = system.findProgram('bash', baseline.env.PATH);
     if (!path) throw new TurnError(NOT_FOUND, `bash was not found on PATH (${baseline.env.PATH ?? 'unset'})`);
     this.#system = system;
-    this.#terminal = task.processes.setting.wiring.terminal !== false;
+    this.#terminal = setting.wiring.terminal !== false || setting.wiring.pty !== undefined;
     this.#script = script?.interactive?.startup ? 'r' : script?.path ? 'f' : '';
     const { files, drop } = task.processes.folders();
     const name = ++serial;
@@ -99,18 +103,21 @@ export class BashProcess {
       this.#script === 'r'
         ? [{}, AS_INTERACTIVE]
         : [{ BASH_ENV: 'bash' }, ['--', script?.path ?? 'bash', ...(script?.args ?? [])]];
-    this.prepared = task.processes.prepare({
-      path,
-      argv: ['bash', ...args],
-      env: {
-        ...baseline.env,
-        ...env,
-        TURNSCOPE_FILES: inside,
-        TURNSCOPE_CONTROL: String(task.processes.controlDescriptor),
+    this.prepared = task.processes.prepare(
+      {
+        path,
+        argv: ['bash', ...args],
+        env: {
+          ...baseline.env,
+          ...env,
+          TURNSCOPE_FILES: inside,
+          TURNSCOPE_CONTROL: String(task.processes.controlDescriptor),
+        },
+        cwd: files.inside,
+        control: true,
       },
-      cwd: files.inside,
-      control: true,
-    });
+      setting,
+    );
     system.scratch.makeFolder(this.#files);
     // Made here, so that its mode does not depend on the script's umask.
     this.#report = system.scratch.create(this.#reportPath);
@@ -145,6 +152,7 @@ export class BashProcess {
     if (this.#script !== 'r') this.#source?.overwrite(Buffer.concat([Buffer.from(opening.firstLine), source.bytes]));
     if (opening.extras) this.#write('extras', opening.extras);
     this.#mayLoseHook = opening.mayLoseHook;
+    this.wrapsTrap = opening.wrapsTrap;
     // Sent first, so that bash parses while the machines take it over.
     this.prepared.send(`${extglob ? 'x' : ''}${english ? 'c' : ''}${opening.extras ? 'e' : ''}\n`);
     this.#child = task.processes.start(this.prepared);

@@ -1,4 +1,4 @@
-import type { SystemPort, TaskPort } from '../port.ts';
+import type { Setting, SystemPort, TaskPort } from '../port.ts';
 import { BashProcess } from './process.ts';
 import { type Baseline, type BashState, isSameState } from './state.ts';
 
@@ -7,8 +7,8 @@ const BACK_TO_BACK_MS = 2;
 /** Once this many turns in a row have changed nothing, the running one is expected not to. A wrong guess wastes a bash. */
 const STEADY_TURNS = 4;
 
-const suits = (process: BashProcess, task: TaskPort, state: BashState): boolean =>
-  process.prepared.serves(task.processes.setting) && isSameState(process.state ?? state, state) && process.intact;
+const suits = (process: BashProcess, setting: Setting, state: BashState): boolean =>
+  process.prepared.serves(setting) && isSameState(process.state ?? state, state) && process.intact;
 
 /** The next turn's bash, started while nobody is waiting for it. */
 export class Standby {
@@ -32,7 +32,8 @@ export class Standby {
 
   /** The waiting bash, if it suits this task and state. */
   take(task: TaskPort, state: BashState): BashProcess | undefined {
-    const taken = this.#process && suits(this.#process, task, state) ? this.#process : undefined;
+    const { setting } = task.processes;
+    const taken = this.#process && suits(this.#process, setting, state) ? this.#process : undefined;
     if (taken) this.#process = undefined;
     if (taken?.state) taken.state = state;
     if (task.foreground) this.#backToBack = performance.now() - this.#lastEndAt < BACK_TO_BACK_MS;
@@ -70,14 +71,16 @@ export class Standby {
   }
 
   #replenish(task: TaskPort, state: BashState, load: boolean): void {
-    if (this.#closed || task.processes.setting.wiring.terminal) return;
-    const old = this.#process;
-    if (old && !suits(old, task, state)) {
-      this.#process = undefined;
-      void old.dismiss();
-    }
+    if (this.#closed) return;
     try {
-      this.#process ??= new BashProcess(this.#system, this.#baseline, task);
+      const setting = task.processes.nextSetting;
+      if (setting.wiring.terminal) return;
+      const old = this.#process;
+      if (old && !suits(old, setting, state)) {
+        this.#process = undefined;
+        void old.dismiss();
+      }
+      this.#process ??= new BashProcess(this.#system, this.#baseline, task, setting);
       this.#process.prepared.startAhead();
       if (load && !this.#process.state) this.#process.restore(state);
     } catch {

@@ -1,3 +1,4 @@
+import type { Source } from '../port.ts';
 import { carriedFunctions } from './functions.ts';
 import { quote, toBytes } from './quote.ts';
 import { parseVariables, type Report, type Variable } from './report.ts';
@@ -181,9 +182,15 @@ function restoreOptions(shellopts: string): string {
   return changes.length > 0 ? `\\builtin set ${changes.join(' ')}` : '';
 }
 
-function carry(baseline: Baseline, earlier: Carried, report: Report, interactive: boolean): Carried {
+function carry(baseline: Baseline, earlier: Carried, report: Report, { interactive, env = {} }: Source): Carried {
   const seen = parseVariables(report.variables);
   const variables = carriedVariables(baseline, earlier, seen, report.marked);
+  // What was given for one source goes with it.
+  for (const name of Object.keys(env)) {
+    const before = earlier.variables.get(name);
+    if (before) variables.set(name, before);
+    else variables.delete(name);
+  }
   const enabled: string[] = report.options.match(/(?<=^|:)\w+/gm) ?? [];
   // An alias is of no use to the next turn unless it expands. At start-up, extdebug would call for a debugger.
   const options = [...enabled.filter((option) => option !== 'extdebug'), ...(report.aliases ? ['expand_aliases'] : [])];
@@ -222,13 +229,13 @@ function carry(baseline: Baseline, earlier: Carried, report: Report, interactive
   };
 }
 
-export function nextState(baseline: Baseline, earlier: BashState, report: Report, interactive: boolean): BashState {
+export function nextState(baseline: Baseline, earlier: BashState, report: Report, source: Source): BashState {
   let carried = earlier.carried();
   let pending: Report | undefined = report;
   return {
     cwd: report.cwd.startsWith('/') ? report.cwd : earlier.cwd,
     carried() {
-      if (pending) carried = carry(baseline, carried, pending, interactive);
+      if (pending) carried = carry(baseline, carried, pending, source);
       pending = undefined;
       return carried;
     },

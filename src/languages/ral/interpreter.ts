@@ -113,7 +113,7 @@ class RalInterpreter implements Interpreter {
     }
     const evaluate = async (): Promise<Evaluation> => {
       if (!task.foreground || version === this.#version)
-        return this.#evaluate(built, task, task.foreground ? this.cwd : cwd);
+        return this.#evaluate(built, task, task.foreground ? this.cwd : cwd, source.env);
       const again = await this.compile(source, task);
       if (again.kind === 'static') throw new TurnError(1, again.diagnostics[0]?.message ?? '');
       return again.evaluate();
@@ -172,7 +172,12 @@ class RalInterpreter implements Interpreter {
     return { script, singleCommand, type };
   }
 
-  async #evaluate({ script, singleCommand }: Built, task: TaskPort, start: string): Promise<Evaluation> {
+  async #evaluate(
+    { script, singleCommand }: Built,
+    task: TaskPort,
+    start: string,
+    overlay: Source['env'],
+  ): Promise<Evaluation> {
     await enterSandbox(task, start);
     const nearest = this.#system.nearestDirectory(start, task.processes.view);
     let cwd = nearest;
@@ -189,7 +194,7 @@ class RalInterpreter implements Interpreter {
       run,
       stop: run.cancel,
       place,
-      env: this.#env,
+      env: overlay ? { ...this.#env, ...overlay } : this.#env,
       grant: task.grant,
       ...(await task.processes.streams()),
     };

@@ -29,6 +29,7 @@ export interface TurnContext extends Owner {
   stoppedBy: string | null;
   timeoutMs: number | null;
   yieldAfterMs: number | null;
+  yieldOnInput: boolean;
   yieldDue: boolean;
   workerLifetimeMs: number | null;
 }
@@ -36,7 +37,14 @@ export interface TurnContext extends Owner {
 type TurnEvent =
   | OwnerEvent
   | Seen<
-      'turn.submitted' | 'start' | 'turnQueued' | 'turnEnded' | 'turn.hookReturned' | 'turn.collected' | 'timer.fired'
+      | 'turn.submitted'
+      | 'start'
+      | 'turnQueued'
+      | 'turnEnded'
+      | 'turn.hookReturned'
+      | 'turn.collected'
+      | 'timer.fired'
+      | 'task.asked'
     >;
 
 export const newTurn = (id: Id): TurnContext => ({
@@ -51,6 +59,7 @@ export const newTurn = (id: Id): TurnContext => ({
   stoppedBy: null,
   timeoutMs: null,
   yieldAfterMs: null,
+  yieldOnInput: false,
   yieldDue: false,
   workerLifetimeMs: null,
 });
@@ -83,6 +92,7 @@ export const turnMachine = setup({
     hookIs: ({ event }, hook: Hook) => event.type === 'turn.hookReturned' && event.hook === hook,
     patienceRanOut: ({ event }) => event.type === 'timer.fired' && event.timer === 'patience',
     yieldTimerFired: ({ event }) => event.type === 'timer.fired' && event.timer === 'yield',
+    yieldsOnInput: ({ context }) => context.yieldOnInput,
     yieldIsDue: ({ context }) => context.yieldDue,
     isCancelled: ({ context }) => context.cause !== null,
     hasNested: ({ context }) => context.nested.length > 0,
@@ -101,12 +111,13 @@ export const turnMachine = setup({
         hooks,
         jobControl = false,
         terminal = false,
+        yieldOnInput = false,
         timeoutMs,
         yieldAfterMs,
         workerLifetimeMs,
       } = event;
       const caller = parent !== null && isKind(parent, 'turn') ? parent : null;
-      return { shell, caller, hooks, jobControl, terminal, timeoutMs, yieldAfterMs, workerLifetimeMs };
+      return { shell, caller, hooks, jobControl, terminal, yieldOnInput, timeoutMs, yieldAfterMs, workerLifetimeMs };
     }),
     startClock: assign(({ context: { timeoutMs }, event }) => ({
       deadlineAt: timeoutMs === null ? null : event.at + timeoutMs,
@@ -144,6 +155,7 @@ export const turnMachine = setup({
       yieldAfterMs === null ? [] : [{ type: 'arm', id, timer: 'yield', dueAt: event.at + yieldAfterMs }],
     disarmYield: ({ context: { id, yieldAfterMs } }): Output[] =>
       yieldAfterMs === null ? [] : [{ type: 'disarm', id, timer: 'yield' }],
+    awaitAsking: ({ context: { id, yieldOnInput } }): Output[] => (yieldOnInput ? [{ type: 'awaitAsking', id }] : []),
     armPatience: ({ context: { id }, event }): Output[] => [
       { type: 'arm', id, timer: 'patience', dueAt: event.at + event.graceMs },
     ],
@@ -221,7 +233,7 @@ export const turnMachine = setup({
       on: { 'turn.hookReturned': { guard: returned('preExec'), target: 'running' } },
     },
     running: {
-      entry: 'evaluate',
+      entry: ['evaluate', 'awaitAsking'],
       always: [
         { guard: 'isCancelled', target: 'cancelling.evaluation' },
         {
@@ -232,6 +244,7 @@ export const turnMachine = setup({
       ],
       on: {
         'task.evaluated': 'draining',
+        'task.asked': { guard: 'yieldsOnInput', actions: 'markYieldDue' },
         childStopped: {
           guard: and(['hasJobControl', not('hasNested')]),
           target: 'stopped',

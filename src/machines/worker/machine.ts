@@ -19,7 +19,9 @@ export interface WorkerContext extends Owner {
   disowning: boolean;
 }
 
-type WorkerEvent = OwnerEvent | Seen<'worker.spawned' | 'inherit' | 'worker.disowned' | 'worker.resumed'>;
+type WorkerEvent =
+  | OwnerEvent
+  | Seen<'worker.spawned' | 'inherit' | 'worker.disowned' | 'worker.resumed' | 'worker.signalled' | 'task.asked'>;
 
 export const newWorker = (id: Id): WorkerContext => ({ ...newOwner(id), kind: 'runtime', disowning: false });
 
@@ -60,6 +62,14 @@ export const workerMachine = setup({
     takeSeat: ({ context, event }): Output[] =>
       seat(context, false, event.type === 'worker.resumed' && event.foreground ? 'foreground' : 'background'),
     reportStop: ({ context: { id } }): Output[] => [{ type: 'reportStop', id }],
+    reportAsking: ({ context: { id }, event }): Output[] => {
+      assertEvent(event, 'task.asked');
+      return [{ type: 'reportAsking', id, guess: event.guess }];
+    },
+    passOn: ({ context: { id }, event }): Output[] => {
+      assertEvent(event, 'worker.signalled');
+      return [{ type: 'passOn', id, signal: event.signal }];
+    },
     // Only programs can outlive the host. A language that runs in it, and so has cleanups, stops without them.
     dropEvaluation: ({ context: { id, shield } }): Output[] =>
       shield === 'up'
@@ -85,6 +95,9 @@ export const workerMachine = setup({
   on: {
     ...ownerTransitions,
     'worker.disowned': { guard: 'isNotCancelled', actions: 'markDisowning' },
+    // Once it is being stopped, the signals are the cancel's to choose, and nobody should be told to answer it.
+    'worker.signalled': { guard: 'isNotCancelled', actions: 'passOn' },
+    'task.asked': { guard: 'isNotCancelled', actions: 'reportAsking' },
   },
   states: {
     new: {

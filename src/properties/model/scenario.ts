@@ -35,6 +35,8 @@ export interface ModelTurn extends ModelProgram {
   readonly timeout?: boolean;
   /** As in a real frame, only a turn without the terminal can yield. */
   readonly yields?: boolean;
+  /** It may ask for input at any point of its evaluation, and then yields. */
+  readonly asks?: boolean;
   readonly workerLifetime?: boolean;
   /** With the terminal, a stop makes it a job. */
   readonly jobControl?: boolean;
@@ -58,6 +60,7 @@ export interface ModelScope {
 export interface ModelWorker extends ModelScope {
   disown(): HostAction;
   resume(foreground: boolean): HostAction;
+  signal(): HostAction;
 }
 
 /** Calls that make something join the script, in order. The others give actions for `anytime` and `perform`. */
@@ -122,6 +125,7 @@ export function planOf(scenario: Scenario): Plan {
   const workerOf = (id: Id, after = script.length): ModelWorker => ({
     ...scopeOf(id),
     resume: (foreground) => ({ event: { type: 'worker.resumed', id, foreground }, after }),
+    signal: () => ({ event: { type: 'worker.signalled', id, signal: 'SIGWINCH' }, after }),
     disown: () => ({ event: { type: 'worker.disowned', id }, after }),
   });
   const submission = (shell: Id, parent: Id, turn: ModelTurn): HostEvent & { id: Id } => {
@@ -138,6 +142,7 @@ export function planOf(scenario: Scenario): Plan {
       hooks: Boolean(turn.hooks ?? turn.nested),
       jobControl: turn.jobControl,
       terminal: turn.terminal,
+      yieldOnInput: turn.asks && !turn.terminal,
       timeoutMs: timer(turn.timeout),
       yieldAfterMs: timer(turn.yields && !turn.terminal),
       workerLifetimeMs: timer(turn.workerLifetime),

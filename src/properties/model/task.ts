@@ -15,12 +15,24 @@ export interface Task {
   readonly collecting: boolean;
   /** `tree` is now the cleanup's. */
   readonly cleaning: boolean;
+  /** It has been told to say when it asks for input, and has not said so yet. */
+  readonly mayAsk: boolean;
 }
 
 export function newTask(id: Id): Task {
   const serial = Number(id.slice(1));
   const tree = newTree(makeId('child', serial), serial * 100);
-  return { id, owner: id, stage: 'idle', tree, hook: null, nested: 'none', collecting: false, cleaning: false };
+  return {
+    id,
+    owner: id,
+    stage: 'idle',
+    tree,
+    hook: null,
+    nested: 'none',
+    collecting: false,
+    cleaning: false,
+    mayAsk: false,
+  };
 }
 
 function programOf({ id, cleaning }: Task, plan: Plan): ModelTurn {
@@ -36,6 +48,8 @@ export function obeyCommand(task: Task, plan: Plan, command: Command): Task {
       return { ...task, stage: 'asked' };
     case 'evaluate':
       return { ...task, stage: 'evaluating' };
+    case 'awaitAsking':
+      return { ...task, mayAsk: true };
     case 'runHook':
       return { ...task, hook: command.hook };
     case 'handOver':
@@ -84,6 +98,8 @@ export function taskChanges(task: Task, plan: Plan): Change<Task>[] {
       report(request, { tree: cleanup, cleaning: true });
     } else if (stage === 'evaluating') report({ type: 'task.evaluated', id }, { stage: 'evaluated' });
   }
+  // It was asking when it was looked at, and anything may have happened since.
+  if (task.mayAsk && !tree.over) report({ type: 'task.asked', id, guess: false }, { mayAsk: false }, false);
   if (task.collecting) report({ type: 'turn.collected', id }, { collecting: false });
   if (hook === 'preExec' && nested && task.nested === 'none') report(nested, { nested: 'submitted' });
   if (hook && (hook === 'postExec' || !nested || task.nested === 'settled')) {

@@ -8,6 +8,7 @@ import { C, type Libc, lastError, openPidfd } from './libc.ts';
 import { ControlSocket, openPipe, PipeReader, PipeWriter } from './pipes.ts';
 import { type Moves, plumb } from './plumbing.ts';
 import { watchPid } from './poll.ts';
+import { openPty } from './pty.ts';
 import { posixSpawn } from './spawn.ts';
 import { followLeader, heldStatus, reap } from './statuses.ts';
 import { ownsTerminal, TerminalLoan } from './terminal.ts';
@@ -30,8 +31,8 @@ function leaveMark(libc: Libc, pid: number, mark: string): void {
   for (const child of childrenOf(pid, 1)) leaveMark(libc, child, mark);
 }
 
-function startAsChild(libc: Libc, program: Program, moves: Moves, { terminal }: Wiring, mark?: string): Started {
-  const pid = posixSpawn(libc, program, moves, terminal ? 0 : undefined);
+function startAsChild(libc: Libc, program: Program, moves: Moves, { terminal, pty }: Wiring, mark?: string): Started {
+  const pid = posixSpawn(libc, program, moves, terminal ? 0 : undefined, pty?.end.forChild());
   try {
     if (mark) leaveMark(libc, pid, mark);
     const pidfd = openPidfd(libc, pid);
@@ -60,6 +61,7 @@ export function createNativeBackend(libc: Libc, wantsHolders: boolean): Backend 
     name: 'native',
     lifeline: holders && (() => holders.lifeline()[1]),
     openPipe: async () => openPipe(libc),
+    openPty: (root, size) => openPty(libc, root, size),
     ownsTerminal: () => ownsTerminal(libc),
 
     watchExit(pid, onExit) {
@@ -77,7 +79,7 @@ export function createNativeBackend(libc: Libc, wantsHolders: boolean): Backend 
       const { pid, pidfd, holder, stdin, stdout, stderr, control } = plumb(libc, wanted, wiring, (moves) =>
         withScriptFallback(wanted, (program) =>
           holders && label
-            ? holders.start(program, moves, wiring.terminal !== false, holderTag(label))
+            ? holders.start(program, moves, wiring, holderTag(label))
             : startAsChild(libc, program, moves, wiring, label?.mark),
         ),
       );

@@ -3,7 +3,7 @@ import { constants, release } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findProgram, SYSTEM_PATH } from '../../paths.ts';
 import { enclosingMarks, youngHolderName } from '../../processes/marks.ts';
-import { type Holder, type Program, sendSignal } from '../backend.ts';
+import { type Holder, type Program, sendSignal, type Wiring } from '../backend.ts';
 import { ABI, type Arena, Chains, CLONE, FUTEX, milliseconds, type Step } from './chain.ts';
 import { openInside, startInside } from './joining.ts';
 import { C, type Libc, makePipe, openPidfd, own, systemError } from './libc.ts';
@@ -20,6 +20,7 @@ const SYS_CLOSE_RANGE = 436;
 const [CLOSE_RANGE_UNSHARE, CLOSE_RANGE_CLOEXEC] = [2, 4];
 const LAST_DESCRIPTOR = 2 ** 32 - 1;
 const LEADER_FLAGS = CLONE.VFORK | CLONE.PIDFD | CLONE.CHILD_SETTID | CLONE.CHILD_CLEARTID;
+const TIOCSPGRP = 0x5410;
 const PIDFD_GET_INFO = 0xc040ff0b;
 const PIDFD_INFO_EXIT = 8;
 const [PID_OFFSET, EXIT_CODE_OFFSET] = [16, 60];
@@ -105,7 +106,7 @@ export class Holders {
     return this.#lifeline;
   }
 
-  start(program: Program, moves: Moves, keepsTerminal: boolean, tag: string): Held {
+  start(program: Program, moves: Moves, { terminal, pty }: Wiring, tag: string): Held {
     const [chains, { door }] = [this.#chains, program];
     this.#freeUnused();
     // `brief` is done with once the leader has started. The holder uses `lasting` until it becomes `cat`.
@@ -116,15 +117,28 @@ export class Holders {
     try {
       // No step can check a result, so the one that could fail, entering the directory, is tried here.
       directory = door ? openInside(this.#libc, brief, door, program.cwd) : openSync(`${program.cwd}/.`, C.O_PATH);
-      const lead: Step = keepsTerminal ? ['setpgid', 0, 0] : ['setsid'];
+      const lead: Step = terminal ? ['setpgid', 0, 0] : ['setsid'];
+      // When a session's leader ends, its terminal hangs up on what is left. So the holder leads that session.
+      const peer = pty?.end.forChild();
+      const [claiming, placing]: [Step[], Step[]] =
+        peer === undefined
+          ? [[], [lead]]
+          : [
+              [['ioctl', peer, C.TIOCSCTTY, 0]],
+              [
+                ['setpgid', 0, 0],
+                ['ioctl', peer, TIOCSPGRP, board + PID],
+              ],
+            ];
       // A descriptor that the host was given could lead out of a sandbox.
       const sealing: Step[] = door ? [['syscall', SYS_CLOSE_RANGE, 3, LAST_DESCRIPTOR, CLOSE_RANGE_CLOEXEC]] : [];
-      const leader = this.#leaderSteps(brief, board, program, moves, [lead, ['fchdir', directory], ...sealing]);
+      const leader = this.#leaderSteps(brief, board, program, moves, [...placing, ['fchdir', directory], ...sealing]);
       const first = brief.link(
         [
           ...RESET_SIGNALS,
           ['signal', SIGCHLD, SIG_IGN],
           lead,
+          ...claiming,
           ['prctl', PR_SET_NAME, brief.text(youngHolderName())],
           ['prctl', PR_SET_CHILD_SUBREAPER, 1],
         ],

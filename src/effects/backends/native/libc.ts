@@ -6,6 +6,8 @@ import type Koffi from 'koffi';
 
 /** These values hold for Linux on x64 and arm64, with glibc or musl. */
 export const C = {
+  O_RDWR: 2,
+  O_NOCTTY: 0o400,
   O_PATH: 0o10000000,
   O_NONBLOCK: 0o4000,
   O_CLOEXEC: 0o2000000,
@@ -16,6 +18,7 @@ export const C = {
   F_SETPIPE_SZ: 1031,
   SPLICE_F_NONBLOCK: 2,
   FIONREAD: 0x541b,
+  TIOCSCTTY: 0x540e,
   AF_UNIX: 1,
   SOCK_STREAM: 1,
   POSIX_SPAWN_SETPGROUP: 2,
@@ -52,6 +55,7 @@ export interface Libc {
   poll(requests: Int32Array, count: number, timeoutMs: number): number;
   fcntl(fd: number, command: number, type: 'int', value: number): number;
   ioctl(fd: number, request: number, type: 'void *', value: Pointer): number;
+  ioctl(fd: number, request: number, type: 'int', value: number): number;
   syscall(number: number, first: number, second: number, third: number, fourth: number): number;
   waitpid(pid: number, status: Int32Array | null, options: number): number;
   prlimit(pid: number, resource: number, next: Pointer, previous: Pointer): number;
@@ -79,6 +83,8 @@ export interface Libc {
   posix_spawn_file_actions_init(actions: Pointer): number;
   posix_spawn_file_actions_destroy(actions: Pointer): number;
   posix_spawn_file_actions_adddup2(actions: Pointer, from: number, to: number): number;
+  posix_spawn_file_actions_addopen(actions: Pointer, fd: number, path: string, flags: number, mode: number): number;
+  posix_spawn_file_actions_addclose(actions: Pointer, fd: number): number;
   posix_spawn_file_actions_addchdir_np(actions: Pointer, path: string): number;
 }
 
@@ -115,6 +121,8 @@ const PROTOTYPES = [
   'int posix_spawn_file_actions_init(void *)',
   'int posix_spawn_file_actions_destroy(void *)',
   'int posix_spawn_file_actions_adddup2(void *, int, int)',
+  'int posix_spawn_file_actions_addopen(void *, int, const char *, int, int)',
+  'int posix_spawn_file_actions_addclose(void *, int)',
   'int posix_spawn_file_actions_addchdir_np(void *, const char *)',
 ];
 

@@ -133,6 +133,10 @@ export class PipeWriter implements Writer {
     libc.fcntl(fd, C.F_SETFL, 'int', C.O_NONBLOCK);
   }
 
+  get backlog(): boolean {
+    return this.#queue.length > 0;
+  }
+
   write(bytes: Uint8Array): void {
     if (this.#state !== 'open') return;
     this.#queue.push(bytes);

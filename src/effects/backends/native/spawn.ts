@@ -7,17 +7,25 @@ const actions = Buffer.alloc(C.OPAQUE_BYTES);
 const attributes = Buffer.alloc(C.OPAQUE_BYTES);
 const NO_SIGNALS = Buffer.alloc(C.OPAQUE_BYTES);
 const ALL_SIGNALS = Buffer.alloc(C.OPAQUE_BYTES, 0xff);
+/** No descriptor is moved here. */
+const SPARE = 63;
 const pid = new Int32Array(1);
 
 /**
  * Starts a child of the host without forking the host, so the cost does not grow with the host's memory. With a
- * `group` it keeps the host's terminal and joins that process group, or leads a new one for 0.
+ * `group` it keeps the host's terminal and joins that process group, or leads a new one for 0. Otherwise it leads a
+ * POSIX session, whose terminal is the descriptor `pty` if there is one.
  */
-export function posixSpawn(libc: Libc, program: Program, moves: Moves, group?: number): number {
+export function posixSpawn(libc: Libc, program: Program, moves: Moves, group?: number, pty?: number): number {
   libc.posix_spawn_file_actions_init(actions);
   try {
     // Node marks even the standard descriptors close-on-exec, and here a dup2 onto itself clears that.
     for (const [from, to] of moves) libc.posix_spawn_file_actions_adddup2(actions, from, to);
+    // A session's leader gets the first terminal that it opens.
+    if (pty !== undefined) {
+      libc.posix_spawn_file_actions_addopen(actions, SPARE, `/proc/${process.pid}/fd/${pty}`, C.O_RDWR, 0);
+      libc.posix_spawn_file_actions_addclose(actions, SPARE);
+    }
     libc.posix_spawn_file_actions_addchdir_np(actions, program.cwd);
 
     // Node ignores SIGPIPE, and a child would inherit that.

@@ -60,6 +60,10 @@ export class SocketPipe implements PortableReader, Writer {
     if (this.#onData && this.#waiting.length > 0) this.#onData(Buffer.concat(this.#waiting.splice(0)));
   }
 
+  get backlog(): boolean {
+    return this.socket.writableLength > 0;
+  }
+
   get source(): Socket {
     return this.socket;
   }
