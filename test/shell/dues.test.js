@@ -102,3 +102,35 @@ test.runIf(canUnshare)('a ps that hangs does not keep a timeout from stopping th
     false,
   ]);
 });
+
+test('half a character at the end of a turn is not lost', async () => {
+  expect((await openDefault().run(String.raw`printf 'a\xe2\x82'`)).stdout).toBe('a\uFFFD');
+});
+
+test("a cancelled turn's callback that never returns is left behind after the grace", async () => {
+  const shell = openDefault({ graceMs: 20 });
+  const preExec = () => new Promise(() => shell.interrupt());
+  expect((await evalTurn(shell, 'touch ran', { io: { regime: 'capture' }, hooks: { preExec } })).cause).toBe(
+    'interrupt',
+  );
+});
+
+test('a disowned worker can go on writing to both of its streams', async () => {
+  const shell = openDefault();
+  const { workers } = await shell.run(
+    '{ until [ -e go ]; do sleep 0.01; done; echo a && echo b >&2 && touch wrote; } &',
+  );
+  await shell.worker(workers[0].id).disown();
+  writeFileSync(`${shell.cwd}/go`, '');
+  await expect.poll(() => existsSync(`${shell.cwd}/wrote`)).toBe(true);
+});
+
+test("a ral pipeline's process is named after its stages", async () => {
+  const worker = openDefault({ language: 'ral' }).spawn('^sleep 30 | cat');
+  await expect.poll(() => worker.poll().processes[0]?.name).toBe('sleep | cat');
+});
+
+test('a descriptor below 3 cannot be shared', async () => {
+  const sharing = evalTurn(openDefault(), ':', { io: { regime: 'capture' }, script: { descriptors: [2] } });
+  await expect(sharing).rejects.toThrow('above 2');
+});

@@ -13,8 +13,6 @@ import { hasSandbox } from '../support/tools.js';
 const REPOSITORY =
   'git init -q . && git config user.email a@example.com && git config user.name a && echo a >f && git add f && git commit -qm a';
 const SERVER = `${process.execPath} -e 'require("net").createServer((s) => s.end("served")).listen(4567, "127.0.0.1", () => console.log("up"))'`;
-/** Longer than the sandbox may go without looking for new files. */
-const LOOKING_MS = 300;
 
 /** A made-up home beside a workspace. */
 function place(setUp = ':') {
@@ -56,7 +54,6 @@ describe.runIf(hasSandbox).each(['native', 'portable'])('the workspace profile o
     await shell.run(`echo a >${own}; echo b >/dev/shm/b; mkdir ${own}.d; cd ${own}.d`);
     const later = tempDir();
     writeFileSync(`${later}/note`, 'later\n');
-    await sleep(LOOKING_MS);
     expect(await shell.says(`cat ${own} /dev/shm/b ${here.base}/note ${later}/note; pwd`)).toBe(
       `a\nb\noriginal\nlater\n${own}.d\n`,
     );
@@ -134,7 +131,6 @@ describe.runIf(hasSandbox).each(['native', 'portable'])('the workspace profile o
       '.vscode.blocked',
     ]);
     here.outside('git config user.name b; echo mine >.mcp.json');
-    await sleep(LOOKING_MS);
     expect((await shell.says('echo x >>.git/config; echo x >.mcp.json')).match(/Read-only/g)).toHaveLength(2);
   });
 
@@ -167,7 +163,6 @@ describe.runIf(hasSandbox).each(['native', 'portable'])('the workspace profile o
     const shell = confined({ ...here, env });
     await shell.run(':');
     here.outside('echo fake5 >~/.netrc');
-    await sleep(LOOKING_MS);
     expect([...new Set((await shell.says(reading)).match(/fake\d|Host\n|fund=false|=plain/g))]).toEqual([
       'Host\n',
       'fund=false',
@@ -190,7 +185,6 @@ describe.runIf(hasSandbox).each(['native', 'portable'])('the workspace profile o
     const shell = confined(here, { allow: { sockets: [`${here.home}/allowed`] } });
     await shell.run(`kill ${bystander.pid}`);
     await serve('late');
-    await sleep(LOOKING_MS);
     const connecting = `${process.execPath} -e 'require("net").connect(process.argv[1]).on("error", () => {}).pipe(process.stdout)'`;
     expect([
       await shell.says(`for s in early allowed late; do ${connecting} ~/$s; done`),

@@ -1,6 +1,7 @@
-import { chmodSync, mkdirSync, readdirSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { quietly } from '../errors.ts';
 import { HOST_TMP } from './layout.ts';
+import { Sentry } from './sentry.ts';
 
 /**
  * A sandbox's own /tmp. What the host has in its /tmp is linked into it, through a read-only mount. So a command can
@@ -9,7 +10,7 @@ import { HOST_TMP } from './layout.ts';
 export class PrivateTmp {
   readonly path: string;
   readonly #linked = new Set<string>();
-  #changedAt = 0;
+  readonly #sentry = new Sentry(['/tmp/.']);
 
   constructor(path: string) {
     this.path = path;
@@ -19,10 +20,7 @@ export class PrivateTmp {
 
   /** Links what is new. `mounted` are the paths that the sandbox has in place of a link. */
   mirror(mounted: readonly string[]): void {
-    const { mtimeMs } = statSync('/tmp');
-    if (mtimeMs === this.#changedAt) return;
-    // The clock of file times is coarse, so a change that has just happened may yet be followed by another unseen.
-    this.#changedAt = Date.now() - mtimeMs > 20 ? mtimeMs : 0;
+    if (!this.#sentry.mayHaveChanged()) return;
     for (const name of readdirSync('/tmp')) {
       if (
         this.#linked.has(name) ||

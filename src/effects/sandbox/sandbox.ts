@@ -3,13 +3,22 @@ import type { Backend } from '../backends/backend.ts';
 import { quietly } from '../errors.ts';
 import { PROXY_VARIABLES } from '../grants/hosts.ts';
 import type { Door } from './door.ts';
-import { type Blueprint, covers, foundation, HOST_TMP, type Mount, mountArguments } from './layout.ts';
+import {
+  type Blueprint,
+  covers,
+  foundation,
+  HOST_TMP,
+  identityOf,
+  look,
+  type Mount,
+  mountArguments,
+} from './layout.ts';
 import type { PrivateTmp } from './private-tmp.ts';
 import { Room } from './room.ts';
+import { Sentry } from './sentry.ts';
+import { socketList } from './sockets.ts';
 import { requireSandbox } from './tools.ts';
 
-/** Looking for new secrets and sockets takes at most this share of the time. */
-const LOOKING_SHARE = 1 / 10;
 /** A socket can go between the look and the mount. */
 const MOST_TRIES = 3;
 
@@ -33,7 +42,10 @@ export class Sandbox {
   #room: Room | undefined;
   #ready: Promise<Room> | undefined;
   #failed = false;
-  #nextLookAt = 0;
+  readonly #sentry: Sentry;
+  readonly #pinSentry: Sentry;
+  #sockets = '';
+  #replaced = false;
   #stopProxy: (() => void) | undefined;
 
   constructor(backend: Backend, plan: SandboxPlan) {
@@ -42,15 +54,19 @@ export class Sandbox {
     this.environment = typeof plan.grant.net === 'object' ? PROXY_VARIABLES : {};
     mkdirSync(`${plan.folder}/drop`, { recursive: true, mode: 0o700 });
     this.#base = foundation(plan);
+    const { hidden = [], guarded = [], redacted = new Map() } = plan.grant.protections ?? {};
+    this.#sentry = new Sentry([...hidden, ...guarded, ...redacted.keys(), '/run/.']);
+    this.#pinSentry = new Sentry([...guarded, ...(plan.grant.fs?.read ?? [])]);
   }
 
   /** It has gone, or something that it is built on has been replaced, so later commands need another. */
   get isStale(): boolean {
-    return (
-      this.#failed ||
-      this.#room?.isOver === true ||
-      String(foundation(this.plan).map(keyOf)) !== String(this.#base.map(keyOf))
-    );
+    const { fs } = this.plan.grant;
+    const isSame = ({ source, identity }: Mount): boolean => identityOf(look(source)) === identity;
+    const lacksSome = fs?.write.some((path) => !this.#base.some(({ source }) => source === path));
+    if (!this.#base.every(isSame) || lacksSome || this.#pinSentry.mayHaveChanged())
+      this.#replaced ||= String(foundation(this.plan).map(keyOf)) !== String(this.#base.map(keyOf));
+    return this.#failed || this.#replaced || this.#room?.isOver === true;
   }
 
   get isIdle(): boolean {
@@ -116,10 +132,9 @@ export class Sandbox {
 
   async #refresh(room: Room): Promise<Room> {
     this.#mirror();
-    const startedAt = performance.now();
-    if (startedAt < this.#nextLookAt) return room;
-    const fresh = this.#newCovers();
-    this.#nextLookAt = startedAt + (performance.now() - startedAt) / LOOKING_SHARE;
+    const [earlier, sockets] = [this.#sockets, this.plan.grant.protections ? socketList() : ''];
+    this.#sockets = sockets;
+    const fresh = this.#sentry.mayHaveChanged() || sockets !== earlier ? this.#newCovers() : [];
     if (fresh.length > 0) await room.cover(fresh);
     return room;
   }

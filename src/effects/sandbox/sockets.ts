@@ -15,14 +15,19 @@ const socketsIn = (folder: string, depth: number): string[] =>
         : [];
   });
 
+/** With the kernel's number for each, so that one which is made anew differs. */
+export const socketList = (): string =>
+  readFileSync('/proc/net/unix', 'utf8')
+    .match(/\d+ \/.*/g)
+    ?.join('\n') ?? '';
+
 /**
  * The host's sockets that a grant leaves out of reach. A read-only mount does not stop a connection, so each is covered.
  * The kernel lists those of our network namespace. Others, such as Docker's in a container, are looked for in /run.
  */
 export function userSockets({ fs, protections }: Grant): string[] {
-  const listed = readFileSync('/proc/net/unix', 'utf8').match(/(?<=^(?:\S+ +){7})\/.*/gm) ?? [];
   const open = [...NAME_SERVICES, ...(protections?.sockets ?? []), ...(fs?.write ?? [])];
-  return [...new Set([...listed, ...socketsIn('/run', 1)])].flatMap((named) => {
+  return [...new Set([...(socketList().match(/\/.*/g) ?? []), ...socketsIn('/run', 1)])].flatMap((named) => {
     const path = quietly(() => statSync(named, { throwIfNoEntry: false }))?.isSocket() && physicalPath(named, '/');
     return path && !open.some((root) => isBeneath(path, root)) ? path : [];
   });

@@ -50,8 +50,7 @@ __turnscope_check() {
 # Leaves no trace of us but the hooks. It gives the status that $? starts with, and its last argument becomes $_ again.
 __turnscope_finish() {
   \builtin unset -f __turnscope_wait __turnscope_finish
-  \builtin unset -v __turnscope_underscore __turnscope_finale __turnscope_startup __turnscope_flags __turnscope_control
-  \builtin unset -v __turnscope_files __turnscope_cwd __turnscope_oldpwd
+  \builtin unset -v __turnscope_underscore __turnscope_finale __turnscope_startup __turnscope_flags __turnscope_control __turnscope_files __turnscope_cwd __turnscope_oldpwd
   SECONDS=0
   \builtin return "$1"
 }

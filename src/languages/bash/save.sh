@@ -8,9 +8,8 @@ __turnscope_options=$SHELLOPTS
 \builtin trap - DEBUG ERR RETURN
 # A child that is signalled just after its fork still has our hook, and must not write into our report.
 # bash 3.2 has no BASHPID, and must ask a program.
-((${__turnscope_saver:-${BASHPID:-$(\exec /bin/sh -c "echo \$PPID")}} == $$)) || \builtin return 0
-# Until the script has begun, the state is only partly loaded.
-[[ -z ${__turnscope_finale+set} ]] || \builtin return 0
+# And until the script has begun, the state is only partly loaded.
+[[ ${__turnscope_saver:-${BASHPID:-$(\exec /bin/sh -c "echo \$PPID")}}${__turnscope_finale+-} == "$$" ]] || \builtin return 0
 \builtin trap '' INT TERM XFSZ PIPE
 \builtin printf '\0start\0'
 

@@ -136,8 +136,13 @@ function carriedVariables(
   return variables;
 }
 
-/** The source is parsed in the user's locale. */
-const isPlainLocale = (name: string, flags: string): boolean => name === 'LC_ALL' && /^x?$/.test(flags);
+/** A plain locale is needed to parse the source, and the usual IFS disturbs nothing. */
+const isLate = (name: string, variable: Variable | undefined): boolean =>
+  name === 'OLDPWD' ||
+  (variable !== undefined &&
+    DECLARED_LATE.includes(name) &&
+    !(name === 'LC_ALL' && /^x?$/.test(variable.flags)) &&
+    !(name === 'IFS' && variable.flags === '' && variable.assignment === "=$' \\t\\n'"));
 
 /** This works once functions exist, since it quotes an array's value. */
 function declareLate(name: string, variable: Variable | undefined): string {
@@ -151,7 +156,7 @@ function declareLate(name: string, variable: Variable | undefined): string {
 function restoreVariables(baseline: Baseline, variables: ReadonlyMap<string, Variable>): string[] {
   const changed = [...variables].filter(([name, { flags, assignment }]) => {
     const initial = baseline.variables.get(name);
-    const isHeldBack = name === 'POSIXLY_CORRECT' || (DECLARED_LATE.includes(name) && !isPlainLocale(name, flags));
+    const isHeldBack = name === 'POSIXLY_CORRECT' || isLate(name, { flags, assignment });
     return !isHeldBack && (initial?.flags !== flags || initial.assignment !== assignment);
   });
   const removed = [...baseline.variables.keys(), ...DEFAULTED].filter((name) => !variables.has(name));
@@ -212,7 +217,7 @@ function carry(baseline: Baseline, earlier: Carried, report: Report, { interacti
     `\\builtin shopt -s ${options.join(' ')}`,
   ];
   const finale = [
-    ...DECLARED_LATE.filter((name) => variables.has(name) || name === 'OLDPWD').map((name) =>
+    ...DECLARED_LATE.filter((name) => isLate(name, variables.get(name))).map((name) =>
       declareLate(name, variables.get(name)),
     ),
     posix?.flags.includes('x') ? `\\builtin export POSIXLY_CORRECT${posix.assignment}` : '',

@@ -17,8 +17,8 @@ export interface Call {
   readonly seen: ReadonlyMap<number, Listed>;
   readonly hasStartedJobs: boolean;
   readonly inSubshell: boolean;
-  /** Aborts when the turn's bash has ended. */
-  readonly signal: AbortSignal;
+  /** The turn's bash has ended. */
+  isOver(): boolean;
 }
 
 const builtin = (name: string, ...args: readonly (string | number)[]): string =>
@@ -72,17 +72,17 @@ async function forEach(
   return steps.join('\n');
 }
 
-async function until(holds: () => boolean, signal: AbortSignal): Promise<void> {
+async function until(holds: () => boolean, isOver: Call['isOver']): Promise<void> {
   while (!holds()) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    signal.throwIfAborted();
+    if (isOver()) throw new Error('nobody is waiting any more');
   }
 }
 
 const isSettled = (job: Job): boolean => job.state !== 'Running';
 
-async function collect({ table, signal }: Call, job: Job): Promise<string> {
-  await until(() => isSettled(job), signal);
+async function collect({ table, isOver }: Call, job: Job): Promise<string> {
+  await until(() => isSettled(job), isOver);
   const { status } = job;
   if (status === undefined) return giving(STOPPED_STATUS);
   table.remove(job);
@@ -91,7 +91,7 @@ async function collect({ table, signal }: Call, job: Job): Promise<string> {
 }
 
 async function wait(call: Call): Promise<string> {
-  const { args, table, signal } = call;
+  const { args, table, isOver } = call;
   const { flags, operands } = splitFlags(args);
   const named = operands.map((spec) => find(call, spec));
   const inherited = operands.length === 0 ? table.listed() : named.filter((job) => job instanceof Job);
@@ -107,7 +107,7 @@ async function wait(call: Call): Promise<string> {
         ...flags,
         ...operands.flatMap((spec, index) => (named[index] instanceof Job ? [] : asBash(spec, named[index]))),
       );
-    await until(() => inherited.some(isSettled), signal);
+    await until(() => inherited.some(isSettled), isOver);
     const first = inherited.find(isSettled) as Job;
     const variable = flags.find((flag) => !flag.startsWith('-'));
     return `${variable ? builtin('printf', '-v', variable, first.pids.at(-1) as number) : ':'}\n${await collect(call, first)}`;
@@ -121,7 +121,7 @@ async function wait(call: Call): Promise<string> {
           : undefined,
     );
   }
-  await until(() => inherited.every(isSettled), signal);
+  await until(() => inherited.every(isSettled), isOver);
   for (const job of inherited) job.unlisted = !job.isLive;
   return ':';
 }

@@ -21,7 +21,7 @@ export class JobDesk {
   readonly #table: JobTable;
   readonly #task: TaskPort;
   readonly #offset: number;
-  readonly #over = new AbortController();
+  #isOver = false;
   /** By number. bash drops a job from its list soon after a signal has ended it, but it can still be waited for. */
   readonly #seen = new Map<number, Listed>();
   #left: Job[] = [];
@@ -84,14 +84,14 @@ export class JobDesk {
       return [':', ...ended.map((pid) => `\\builtin wait ${pid}; \\builtin printf '${pid}=%s ' "$?"`)].join('\n');
     }
     for (const job of own) this.#seen.set(job.number, job);
-    const call = { args, own, seen: this.#seen, table: this.#table, offset: this.#offset, signal: this.#over.signal };
+    const call = { args, own, seen: this.#seen, table: this.#table, offset: this.#offset, isOver: () => this.#isOver };
     const code = await BUILTINS[name]?.({ ...call, hasStartedJobs: lastPid !== '', inSubshell: subshell !== '0' });
     return toBytes(code || ':');
   }
 
   /** For when the turn's bash has ended. */
   close(): void {
-    this.#over.abort();
+    this.#isOver = true;
   }
 
   /** Adds the turn's jobs to the table. `ended` is from its report. */
