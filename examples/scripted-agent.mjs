@@ -18,6 +18,7 @@ const provider = await scriptedProvider({
       calls: [['agent', { prompt: 'Count' }]],
     },
     ({ items }) => ({ text: `(scripted) The sub-agent said: ${items.at(-1).result}` }),
+    { text: '(scripted) The server can stop now.' },
   ],
   Count: [
     { calls: [['shell', { command: 'ls | wc -l' }]] },

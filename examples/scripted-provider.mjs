@@ -19,18 +19,24 @@ const FORMATS = {
           return role === 'user' ? { user: part.text } : { said: part.text };
         }),
       ),
-    *events(text, calls) {
+    *events(text, calls, ending) {
       const block = (index, start, delta) => [
         { type: 'content_block_start', index, content_block: start },
         { type: 'content_block_delta', index, delta },
         { type: 'content_block_stop', index },
       ];
-      yield { type: 'message_start', message: { id: 'm', model: 'scripted', usage: { input_tokens: 1 } } };
+      yield {
+        type: 'message_start',
+        message: { id: 'm', model: 'scripted', usage: { input_tokens: 1, cache_read_input_tokens: 3 } },
+      };
       if (text) yield* block(0, { type: 'text', text: '' }, { type: 'text_delta', text });
       yield 'midway';
       for (const [index, { id, name, input }] of calls.entries())
         yield* block(index + 1, { type: 'tool_use', id, name }, { type: 'input_json_delta', partial_json: input });
-      const delta = { stop_reason: calls.length > 0 ? 'tool_use' : 'end_turn' };
+      const delta = {
+        stop_reason:
+          { cutOff: 'max_tokens', refused: 'refusal' }[ending] ?? (calls.length > 0 ? 'tool_use' : 'end_turn'),
+      };
       yield* [{ type: 'message_delta', delta, usage: { output_tokens: 1 } }, { type: 'message_stop' }];
     },
   },
@@ -41,7 +47,7 @@ const FORMATS = {
         if (type === 'function_call_output') return { answers: id, result: output };
         return { user: { user: textOf(content) }, assistant: { said: textOf(content) } }[role] ?? [];
       }),
-    *events(text, calls) {
+    *events(text, calls, ending) {
       const item = (stage, index, fields) => ({
         type: `response.output_item.${stage}`,
         output_index: index,
@@ -59,7 +65,10 @@ const FORMATS = {
         yield item('added', index + 1, { ...call, arguments: '' });
         yield item('done', index + 1, { ...call, arguments: input, status: 'completed' });
       }
-      yield { type: 'response.completed', response: { usage: { input_tokens: 1, output_tokens: 1 } } };
+      const usage = { input_tokens: 4, input_tokens_details: { cached_tokens: 3 }, output_tokens: 1 };
+      const reason = { cutOff: 'max_output_tokens', refused: 'content_filter' }[ending];
+      if (reason) yield { type: 'response.incomplete', response: { usage, incomplete_details: { reason } } };
+      else yield { type: 'response.completed', response: { usage } };
     },
   },
   '/v1/chat/completions': {
@@ -75,13 +84,18 @@ const FORMATS = {
         choices: [{ message: { content, tool_calls: made }, finish_reason: made.length > 0 ? 'tool_calls' : 'stop' }],
       };
     },
-    *events(text, calls) {
+    *events(text, calls, ending) {
       const chunk = (delta, reason = null) => ({ id: 'c', choices: [{ delta, finish_reason: reason }] });
       yield chunk({ role: 'assistant', content: text });
       yield 'midway';
       for (const [index, { id, name, input }] of calls.entries())
         yield chunk({ tool_calls: [{ index, id, type: 'function', function: { name, arguments: input } }] });
-      yield chunk({}, calls.length > 0 ? 'tool_calls' : 'stop');
+      yield chunk(
+        {},
+        { cutOff: 'length', refused: 'content_filter' }[ending] ?? (calls.length > 0 ? 'tool_calls' : 'stop'),
+      );
+      const usage = { prompt_tokens: 4, prompt_tokens_details: { cached_tokens: 3 }, completion_tokens: 1 };
+      yield { id: 'c', choices: [], usage };
     },
   },
 };
@@ -99,7 +113,8 @@ function faultIn(items) {
 
 /**
  * `script` maps a conversation's first prompt to its responses, in order. A response is
- * `{ text, calls: [[name, input]], midway: 'stall' | 'drop' }` or `{ status, headers }`, or a function that gives one.
+ * `{ text, calls: [[name, input]], midway: 'stall' | 'drop', ending: 'cutOff' | 'refused' }` or `{ status, headers, error }`,
+ * or a function that gives one. `script` may also be one such function, for every request.
  */
 export async function scriptedProvider(script) {
   const requests = [];
@@ -109,13 +124,21 @@ export async function scriptedProvider(script) {
     const body = await json(request);
     const items = format.read(body);
     const entry = { task: items[0].user, items, body, at: performance.now(), closed: once(response, 'close') };
-    const next = script[entry.task]?.[requests.filter(({ task }) => task === entry.task).length];
+    const next =
+      typeof script === 'function'
+        ? script
+        : script[entry.task]?.[requests.filter(({ task }) => task === entry.task).length];
     requests.push(entry);
     const fault = faultIn(items) ?? (next ? undefined : 'the script has run out');
     const step = fault ? { status: 400 } : typeof next === 'function' ? await next(entry) : next;
     if (step.status) {
       response.writeHead(step.status, { 'content-type': 'application/json', ...step.headers });
-      response.end(JSON.stringify({ type: 'error', error: { type: 'refused', message: fault ?? 'scripted refusal' } }));
+      response.end(
+        JSON.stringify({
+          type: 'error',
+          error: { type: 'refused', message: fault ?? 'scripted refusal', ...step.error },
+        }),
+      );
       return;
     }
     const calls = (step.calls ?? []).map(([name, input]) => ({
@@ -125,7 +148,7 @@ export async function scriptedProvider(script) {
     }));
     if (!body.stream) return void response.end(JSON.stringify(format.whole(step.text ?? '', calls)));
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    for (const event of format.events(step.text ?? '', calls)) {
+    for (const event of format.events(step.text ?? '', calls, step.ending)) {
       if (event !== 'midway') response.write(`data: ${JSON.stringify(event)}\n\n`);
       else if (step.midway) return void (step.midway === 'drop' && response.socket.end());
     }

@@ -18,8 +18,12 @@ export function createShell(options: ShellOptions = {}): Shell {
   return openShell(languages, options);
 }
 
+/** @internal */
+export { deferred } from './effects/deferred.ts';
 export type { Capabilities } from './effects/grants/grant.ts';
 export type { JournalEntry } from './effects/journal/format.ts';
+/** @internal */
+export { openLocked } from './effects/lock.ts';
 export type { Excerpt } from './effects/output/bounded-buffer.ts';
 export type { Allow, Profile } from './effects/profiles/profile.ts';
 /** @internal */
@@ -33,6 +37,8 @@ export type { Activity, Doing } from './effects/watching/activity.ts';
 export type { Limits } from './effects/watching/limits.ts';
 export type { Diagnostic, TurnResult, Vocabulary } from './languages/port.ts';
 export type { Cause } from './machines/scope/cause.ts';
+/** @internal */
+export { type AgentLink, linkAgent } from './shell/agent-link.ts';
 export { printable, renderDiagnostic } from './shell/diagnostic.ts';
 export type { Listener } from './shell/engine.ts';
 export type { Exchange } from './shell/exchange.ts';

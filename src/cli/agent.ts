@@ -17,7 +17,9 @@ interface AgentFlags extends ToolFlags {
   baseUrl?: string;
   prompt?: string;
   resume?: boolean;
+  json?: boolean;
   maxSteps: number;
+  contextTokens: number;
 }
 
 function parseLimit(text: string): number {
@@ -74,7 +76,14 @@ export function addAgent(program: Command): void {
       .option('--base-url <url>', "the provider's API, such as a local server's")
       .option('-p, --prompt <text>', 'answer this, and exit')
       .option('--resume', 'continue the latest conversation in this directory')
-      .option('--max-steps <count>', 'the most requests for one prompt', parseCount, 50),
+      .option('--max-steps <count>', 'the most requests for one prompt', parseCount, 1000)
+      .option(
+        '--context-tokens <count>',
+        "the model's context window; the conversation is compacted before it is full",
+        parseCount,
+        128_000,
+      )
+      .option('--json', 'print each event of one prompt as a line of JSON'),
   )
     .addHelpText(
       'after',
@@ -82,9 +91,9 @@ export function addAgent(program: Command): void {
     )
     .action(async (flags: AgentFlags) => {
       const { runAgent } = await import('../hosts/agent/host.ts');
-      const { model, baseUrl, prompt, resume = false, maxSteps } = flags;
+      const { model, baseUrl, prompt, resume = false, json = false, maxSteps, contextTokens } = flags;
       process.exitCode = await withInspector(flags.inspect, (onShell) =>
-        runAgent({ model, baseUrl, prompt, resume, maxSteps, onShell, tools: toolOptions(flags) }),
+        runAgent({ model, baseUrl, prompt, resume, json, maxSteps, contextTokens, onShell, tools: toolOptions(flags) }),
       );
     });
 }

@@ -1,3 +1,4 @@
+import type { AgentCommand } from './agent/context.ts';
 import type { Exit, Hook, InternalEvent, ProcessInfo, Timer } from './events.ts';
 import type { Id } from './ids.ts';
 import type { Cause } from './scope/cause.ts';
@@ -70,7 +71,7 @@ export type ScopeCommand =
   { type: 'announce'; id: Id; cause: Cause } | { type: 'forget'; id: Id } | { type: 'closeShell'; id: Id };
 
 /** Work for the effects. */
-export type Command = TimerCommand | ChildCommand | TaskCommand | OwnerCommand | ScopeCommand;
+export type Command = TimerCommand | ChildCommand | TaskCommand | OwnerCommand | ScopeCommand | AgentCommand;
 
 const CHILD_COMMANDS: ReadonlySet<string> = new Set<ChildCommand['type']>([
   'spawn',
@@ -100,7 +101,7 @@ export const isTaskCommand = (command: Command): command is TaskCommand => TASK_
 /** The turn's evaluation goes on, under its heir. */
 export const goesOn = (kind: TurnKind): boolean => kind === 'yielded' || kind === 'stopped';
 
-export type MachineName = 'scope' | 'turn' | 'child' | 'worker' | 'session';
+export type MachineName = 'scope' | 'turn' | 'child' | 'worker' | 'session' | 'agent';
 
 /** An event for another machine, delivered within the same step. */
 export interface Message {

@@ -1,3 +1,4 @@
+import type { AgentEvent } from './agent/context.ts';
 import type { Id } from './ids.ts';
 import type { Cause } from './scope/cause.ts';
 
@@ -21,7 +22,7 @@ export interface Exit {
 export type Limit = 'memory' | 'processes';
 export type Hook = 'preExec' | 'postExec';
 export type HostSignal = 'SIGINT' | 'SIGQUIT' | 'SIGTERM' | 'SIGHUP';
-export type Timer = 'deadline' | 'shield' | 'yield' | 'patience' | 'kill' | 'abandon' | 'linger';
+export type Timer = 'deadline' | 'shield' | 'yield' | 'patience' | 'kill' | 'abandon' | 'linger' | 'retry' | 'lifetime';
 
 /** Where a new scope hangs, and the cause that it is born with, if any. */
 export interface Birth {
@@ -81,7 +82,7 @@ export type EffectEvent =
   | { type: 'child.drained'; id: Id }
   | { type: 'timer.fired'; id: Id; timer: Timer };
 
-export type UntimedEvent = HostEvent | EffectEvent;
+export type UntimedEvent = HostEvent | EffectEvent | AgentEvent;
 
 /** One entry of the journal. `at` is in milliseconds since the first shell was created. */
 export type EngineEvent = UntimedEvent & { at: number };
@@ -98,10 +99,14 @@ export type InternalEvent =
   | { type: 'interruptForeground' }
   | { type: 'release' }
   | { type: 'retired' }
-  | { type: 'cancel'; cause: Cause }
+  /** For an agent, it names the exchange, which may be that of an earlier prompt. */
+  | { type: 'cancel'; cause: Cause; exchange?: Id }
   | { type: 'turnQueued'; turn: Id }
   | { type: 'turnEnded'; turn: Id }
   | { type: 'start' }
+  | { type: 'bind'; agent: Id }
+  | { type: 'subAgentOpened'; agent: Id }
+  | { type: 'subAgentClosed'; agent: Id; answers: boolean }
   | { type: 'create'; id: Id; owner: Id; name: string; cause: Cause | null; shielded: boolean }
   | { type: 'adopted'; owner: Id }
   | { type: 'disown' }

@@ -1,10 +1,10 @@
 /**
  * A letter for the kind, then a serial number: `s1` a shell, `x2` an exchange, `t3` a turn,
- * `w4` a worker, `c5` a child. A scope has the id of its owner.
+ * `w4` a worker, `c5` a child, `a6` an agent. A scope has the id of its owner.
  */
 export type Id = string;
 
-const PREFIXES = { session: 's', exchange: 'x', turn: 't', worker: 'w', child: 'c' } as const;
+const PREFIXES = { session: 's', exchange: 'x', turn: 't', worker: 'w', child: 'c', agent: 'a' } as const;
 
 export type IdKind = keyof typeof PREFIXES;
 

@@ -1,3 +1,5 @@
+import type { AgentEvent } from './agent/context.ts';
+import type { Surroundings } from './agent/machine.ts';
 import type { MachineName } from './commands.ts';
 import type { Birth, EngineEvent, InternalEvent, Timer, UntimedEvent } from './events.ts';
 import { heirOf, type Id, isKind } from './ids.ts';
@@ -21,6 +23,8 @@ const TIMER_OWNERS: Readonly<Record<Timer, MachineName>> = {
   kill: 'child',
   abandon: 'child',
   linger: 'child',
+  retry: 'agent',
+  lifetime: 'agent',
 };
 
 const deliver = (to: MachineName, id: Id, event: Delivery['event']): Delivery[] => [{ type: 'message', to, id, event }];
@@ -31,6 +35,21 @@ function born<Event extends Birth>(state: EngineState, event: Event): Event {
   const parent = find(state.scope, event.parent);
   const cause = parent ? strongest(event.cause, parent.context.cause) : (event.cause ?? 'explicit');
   return { ...event, cause };
+}
+
+function surroundingsOf(state: EngineState, event: AgentEvent): Surroundings {
+  const isCancelled = (scope: Id): boolean => find(state.scope, scope)?.context.cause !== null;
+  if (event.type === 'agent.prompted') return { isCancelled: isCancelled(event.exchange) };
+  if (event.type === 'agent.opened') {
+    const depth = (find(state.agent, event.owner ?? '')?.context.depth ?? -1) + 1;
+    return {
+      depth,
+      isCancelled: isCancelled(event.shell),
+      subAgentCount: state.agent.filter(({ context }) => context.owner).length,
+    };
+  }
+  const root = find(state.scope, find(state.agent, event.id)?.context.shell ?? '');
+  return { hasWorkers: root?.context.children.some((child) => isKind(child, 'worker')) };
 }
 
 /** Picks the machines that hear an event. */
@@ -73,9 +92,13 @@ export const route: Route = (state, event) => {
       const isWorkers = isKind(event.id, 'worker') || find(state.worker, worker);
       return isWorkers ? deliver('worker', worker, event) : deliver('turn', event.id, event);
     }
+    case 'agent.opened':
+    case 'agent.prompted':
+    case 'agent.responded':
+      return deliver('agent', event.id, { ...event, ...surroundingsOf(state, event) });
     case 'timer.fired':
       return deliver(TIMER_OWNERS[event.timer], event.id, event);
     default:
-      return deliver('child', event.id, event);
+      return deliver(isKind(event.id, 'agent') ? 'agent' : 'child', event.id, event);
   }
 };

@@ -1,3 +1,4 @@
+import type { AgentContext } from './agent/context.ts';
 import type { ChildContext } from './child/context.ts';
 import type { Id } from './ids.ts';
 import type { ScopeContext } from './scope/machine.ts';
@@ -19,10 +20,11 @@ export interface EngineState {
   readonly turn: readonly Actor<TurnContext>[];
   readonly worker: readonly Actor<WorkerContext>[];
   readonly child: readonly Actor<ChildContext>[];
+  readonly agent: readonly Actor<AgentContext>[];
 }
 
 export function initialState(graceMs: number): EngineState {
-  return { graceMs, session: [], scope: [], turn: [], worker: [], child: [] };
+  return { graceMs, session: [], scope: [], turn: [], worker: [], child: [], agent: [] };
 }
 
 /** Where the actor with this id is, or would go. */

@@ -1,4 +1,6 @@
 import type { AnyStateMachine } from 'xstate';
+import { newAgent } from './agent/context.ts';
+import { agentMachine } from './agent/machine.ts';
 import { newChild } from './child/context.ts';
 import { childMachine } from './child/machine.ts';
 import type { Command, MachineName, Output } from './commands.ts';
@@ -20,6 +22,7 @@ export const machines = {
   turn: turnMachine,
   worker: workerMachine,
   child: childMachine,
+  agent: agentMachine,
 };
 
 /** The events that bring an actor into being. Any other event for a missing actor came too late. */
@@ -30,6 +33,7 @@ const BIRTHS: Readonly<Record<string, (id: Id) => { id: Id }>> = {
   'worker.spawned': newWorker,
   inherit: newWorker,
   create: newChild,
+  'agent.opened': newAgent,
 };
 
 export type Parts = Readonly<Record<MachineName, AnyStateMachine>> & {

@@ -1,7 +1,7 @@
 import type { EngineEvent } from '../machines/events.ts';
 import { initialState } from '../machines/state.ts';
 import type { Step } from '../machines/step.ts';
-import { agentStepWith, stepWith } from './faults.ts';
+import { stepWith } from './faults.ts';
 import type { Breach, Invariant } from './invariant.ts';
 import { invariants } from './invariants/all.ts';
 import type { Scenario } from './model/scenario.ts';
@@ -106,7 +106,7 @@ export function check(options: CheckOptions = {}): CheckResult {
     return {
       scenario: bounded,
       ms: 0,
-      levels: search(() => modelOf(bounded, judge, agentStepWith(options.fault)), maxStates),
+      levels: search(() => modelOf(bounded, judge), maxStates),
     };
   });
 

@@ -1,6 +1,4 @@
 import { type AnyStateMachine, assign } from 'xstate';
-import { agentMachine } from '../machines/agent/machine.ts';
-import { type AgentStep, agentStep, agentStepOf } from '../machines/agent/step.ts';
 import { type ChildContext, type ChildTimer, delayOf, politeSignal, signalTree } from '../machines/child/context.ts';
 import { type MachineName, type Output, type Signal, tell } from '../machines/commands.ts';
 import type { EngineEvent } from '../machines/events.ts';
@@ -14,7 +12,6 @@ import { createStep, machines, type Parts, productionParts, type Step, step } fr
 interface Fault {
   readonly description: string;
   readonly parts?: Partial<Parts>;
-  readonly agent?: AnyStateMachine;
 }
 
 type Overrides<Name extends MachineName> = Parameters<(typeof machines)[Name]['provide']>[0];
@@ -164,7 +161,15 @@ const faults: Readonly<Record<string, Fault>> = {
   },
   'agent-drops-staged-calls': {
     description: 'after Esc, the calls that had not started get no result',
-    agent: agentMachine.provide({ actions: { skipStaged: () => [] } }),
+    parts: override('agent', { actions: { skipStaged: (): Output[] => [] } }),
+  },
+  'agent-repeats-messages': {
+    description: 'a message stays in the inbox once it is delivered',
+    parts: override('agent', { actions: { markDelivered: assign({ unanswered: true }) } }),
+  },
+  'agent-wakes-after-esc': {
+    description: 'news starts an agent that the user has stopped',
+    parts: override('agent', { guards: { shouldWake: ({ context }) => context.inbox.length > 0 } }),
   },
   'agent-call-outside-exchange': {
     description: "a tool call hangs under the root, so cancelling the agent's exchange misses it",
@@ -226,11 +231,6 @@ export function partsWith(fault: string | undefined): Parts {
 
 export const stepWith = (fault: string | undefined): Step =>
   fault === undefined ? step : createStep(partsWith(fault));
-
-export function agentStepWith(fault: string | undefined): AgentStep {
-  const machine = fault === undefined ? undefined : faults[fault]?.agent;
-  return machine ? agentStepOf(machine) : agentStep;
-}
 
 /** What each bug is, by its name. */
 export const faultDescriptions: Readonly<Record<string, string>> = Object.fromEntries(

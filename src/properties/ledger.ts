@@ -1,6 +1,7 @@
 import type { Command, Signal } from '../machines/commands.ts';
 import type { EngineEvent, Member } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
+import { type Agents, noteAgentCommand, noteAgentEvent } from './agent-ledger.ts';
 import { noteOwnerCommand, noteOwnerEvent, type Owners } from './owner-ledger.ts';
 
 /** What the events and commands have said about one child. It is kept apart from what the machines believe. */
@@ -24,6 +25,7 @@ export interface ChildRecord {
 export interface Ledger {
   readonly children: ReadonlyMap<Id, ChildRecord>;
   readonly owners: Owners;
+  readonly agents: Agents;
   /** Turns that were rejected, or have not compiled. */
   readonly uncompiled: ReadonlySet<Id>;
   readonly trunks: ReadonlySet<Id>;
@@ -34,6 +36,7 @@ export interface Ledger {
 export const emptyLedger: Ledger = {
   children: new Map(),
   owners: new Map(),
+  agents: new Map(),
   uncompiled: new Set(),
   trunks: new Set(),
   facing: null,
@@ -52,11 +55,15 @@ function amend(ledger: Ledger, id: Id, change: (child: ChildRecord) => Partial<C
   return child ? { ...ledger, children: new Map(ledger.children).set(id, { ...child, ...change(child) }) } : ledger;
 }
 
-const withOwners = (ledger: Ledger, owners: Owners): Ledger =>
-  owners === ledger.owners ? ledger : { ...ledger, owners };
+const withOwners = (ledger: Ledger, owners: Owners, agents: Agents): Ledger =>
+  owners === ledger.owners && agents === ledger.agents ? ledger : { ...ledger, owners, agents };
 
 export function noteEvent(before: Ledger, event: EngineEvent, ownerOf: (task: Id) => Id): Ledger {
-  const ledger = withOwners(before, noteOwnerEvent(before.owners, event, ownerOf));
+  const ledger = withOwners(
+    before,
+    noteOwnerEvent(before.owners, event, ownerOf),
+    noteAgentEvent(before.agents, event),
+  );
   switch (event.type) {
     case 'shell.opened':
       return { ...ledger, trunks: toggle(ledger.trunks, event.id, event.parent === null) };
@@ -109,7 +116,11 @@ export function noteEvent(before: Ledger, event: EngineEvent, ownerOf: (task: Id
 }
 
 export function noteCommand(before: Ledger, command: Command, at: number): Ledger {
-  const ledger = withOwners(before, noteOwnerCommand(before.owners, command, at));
+  const ledger = withOwners(
+    before,
+    noteOwnerCommand(before.owners, command, at),
+    noteAgentCommand(before.agents, command),
+  );
   switch (command.type) {
     case 'signal':
       return amend(ledger, command.id, ({ sent }) => ({

@@ -13,6 +13,8 @@ const TIMERS: Readonly<Record<Timer, string>> = {
   kill: 'runs out of grace',
   abandon: 'has outlived SIGKILL, and is given up on',
   linger: 'is still busy, and waited for no longer',
+  retry: 'is due to ask its model again',
+  lifetime: 'reaches the end of its lifetime',
 };
 
 const quoted = (label: string): string => (label ? `: ${label}` : '');
@@ -76,6 +78,24 @@ export function describeEvent(event: EngineEvent): string {
       return `a survey of ${event.id} finds ${list(event.members) || 'no descendant'}`;
     case 'child.drained':
       return `${event.id} is drained`;
+    case 'agent.opened':
+      return `agent ${event.id} opens on ${event.shell}${event.owner ? `, for ${event.owner}` : ''}${quoted(event.label)}`;
+    case 'agent.received':
+      return `${event.id} gets ${event.typed ? 'a typed message' : 'news'} (${event.message})`;
+    case 'agent.prompted':
+      return `${event.id} starts work under ${event.exchange}`;
+    case 'agent.responded':
+      return `the model of ${event.id} ${{ complete: 'responds', cutOff: 'is cut off', refused: 'refuses' }[event.ending]}, with ${event.calls.length} calls`;
+    case 'agent.requestFailed':
+      return `the request of ${event.id} ${{ passing: 'fails for now', tooLong: 'is too long', final: 'fails' }[event.kind]}`;
+    case 'agent.callFinished':
+      return `call ${event.call} of ${event.id} has its result`;
+    case 'agent.filled':
+      return event.asked
+        ? `${event.id} is asked to compact its conversation`
+        : `the conversation of ${event.id} is nearly full`;
+    case 'agent.compacted':
+      return `the conversation of ${event.id} is compacted`;
     case 'timer.fired':
       return `${event.id} ${TIMERS[event.timer]}`;
   }
@@ -124,6 +144,8 @@ export class Narrator {
         return this.#describeSignal(command, event, after);
       case 'runHook':
         return `${id} runs ${command.hook}`;
+      case 'finish':
+        return `${id} stops work: ${command.reason}`;
       case 'handOver':
         return `what ${id} left running passes to worker ${command.heir}`;
       case 'collect':

@@ -171,7 +171,7 @@ export const scenarios: readonly Scenario[] = [
   },
   {
     name: 'the agent loop',
-    bounds: '1 prompt whose model may fail, hang, answer, or make 2 shell calls',
+    bounds: '1 prompt and 1 later message. The model may fail, hang, refuse, be cut off, answer or make 2 shell calls',
     actions: 2,
     setup(host) {
       const shell = host.createShell();

@@ -5,6 +5,7 @@ import { Journal } from '../effects/journal/writer.ts';
 import { Reaper } from '../effects/reaper.ts';
 import type { Limits } from '../effects/watching/limits.ts';
 import type { Diagnostic } from '../languages/port.ts';
+import type { AgentCommand } from '../machines/agent/context.ts';
 import { survivors } from '../machines/child/context.ts';
 import {
   type Command,
@@ -24,9 +25,9 @@ import { callSafely, threw, warning } from './outcome.ts';
 /** Hears each event, with the commands that it gave rise to, before they are carried out. */
 export type Listener = (entry: JournalEntry, commands: readonly Command[]) => void;
 
-/** The host-side half of a shell, an exchange, a turn or a worker. */
+/** The host-side half of a shell, an exchange, a turn, a worker or an agent. */
 export interface Performer {
-  perform(command: OwnerCommand | ScopeCommand): void;
+  perform(command: OwnerCommand | ScopeCommand | AgentCommand): void;
 }
 
 interface EngineSettings {
@@ -55,6 +56,7 @@ export class Engine {
   #busy = false;
   #seq = 0;
   #serial = 0;
+  #agents = 0;
   #warnings: Diagnostic[] = [];
 
   constructor(settings: EngineSettings) {
@@ -70,7 +72,8 @@ export class Engine {
   }
 
   mint(kind: IdKind): Id {
-    return makeId(kind, ++this.#serial);
+    // Models and users name agents, so theirs count up from a0.
+    return makeId(kind, kind === 'agent' ? this.#agents++ : ++this.#serial);
   }
 
   /** Throws if the family has no room for another. */

@@ -36,7 +36,8 @@ export interface SpawnOptions {
   readonly env?: Readonly<Record<string, string>>;
 }
 
-let coreOf: (shell: Shell) => Core;
+/** @internal */
+export let coreOf: (shell: Shell) => Core;
 
 /** Carried state, a queue of turns, and a durable root for workers. Made by `createShell`. */
 export class Shell {

@@ -92,7 +92,7 @@ export class Worker {
       this.#output.write(bytes);
       for (const watcher of this.#watchers) watcher(bytes);
     };
-    engine.performers.set(id, { perform: (command) => this.#perform(command) });
+    engine.performers.set(id, { perform: (command: OwnerCommand | ScopeCommand) => this.#perform(command) });
     this.jobs = task.handOver({
       name,
       state: () => this.poll().state,

@@ -26,7 +26,7 @@ describe.each(['anthropic', 'openai', 'openai-compatible'])('%s', (kind) => {
       '[]\n[exit status 0]',
       '1\n[exit status 0]',
       'invalid arguments: they are not a JSON object',
-      expect.stringMatching(/^invalid arguments: command: /),
+      expect.stringMatching(/^invalid arguments: .*cmd/),
       "there is no tool 'nope'",
     ]);
     expect(stderr.match(/^ {2}\[\]$/gm)).toHaveLength(1);
@@ -104,7 +104,7 @@ test.each([['mcp'], ['agent', '--model', 'anthropic/x', '-p', 'go']])(
     const { status, stderr } = await cli(args, { env: { PATH: tempDir(), ANTHROPIC_API_KEY: '' } }).ended;
     expect([status, stderr]).toEqual([
       1,
-      expect.stringMatching(/Install bubblewrap, or pass --profile unrestricted\n$/),
+      expect.stringMatching(/Install the package bubblewrap. To run with no sandbox, pass --profile unrestricted\n$/),
     ]);
   },
 );

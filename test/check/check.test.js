@@ -34,6 +34,8 @@ const CAUGHT_BY = {
   'shield-never-ends': 'every cancelled turn settles',
   'job-keeps-terminal': 'a stopped job never keeps the terminal',
   'agent-drops-staged-calls': 'every tool call gets exactly one result',
+  'agent-repeats-messages': 'each answer and typed message is delivered once',
+  'agent-wakes-after-esc': 'nothing is requested after Esc',
   'agent-call-outside-exchange': 'a cancel reaches both the loop and the eval',
   'no-sigkill': 'every cancelled turn settles',
   'no-polite-signal': "a cancel's polite signal goes out as soon as its targets are known",

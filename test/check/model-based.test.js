@@ -194,6 +194,15 @@ describe.runIf(canComplete)('beyond the model', () => {
     coverage.fold(`${screen.cwd}/j`);
   });
 
+  test('a turn that asks for input yields', async () => {
+    const journal = `${tempDir()}/j`;
+    const shell = open({ journal });
+    expect((await shell.run('read -r answer', { terminal: true, yieldOnInput: true })).kind).toBe('yielded');
+    await shell.close();
+    await expectCleanJournal(journal);
+    coverage.fold(journal);
+  });
+
   test('a turn becomes a job, which is resumed', async () => {
     const screen = await terminal({ XDG_STATE_HOME: tempDir(), XDG_CONFIG_HOME: '/nowhere' });
     screen.type(`"${process.execPath}" "${CLI}" --journal j; echo "status $?"`);

@@ -31,7 +31,10 @@ test('a source comes from -c, stdin or a pipe', async () => {
 
 test.each(['0.5', '500ms', '0.00833m'])('--timeout %s exits with 124, and keeps the output', async (timeout) => {
   const { status, stdout, stderr } = await run(['--timeout', timeout, '-c', SLEEPER]);
-  expect({ status, stderr }).toEqual({ status: 124, stderr: 'turnscope: timed out after 0.5 s\n' });
+  expect({ status, stderr }).toEqual({
+    status: 124,
+    stderr: expect.stringMatching(/^turnscope: timed out after 0.5 s.*sleep/s),
+  });
   expect(pidsIn(stdout).map(isAlive)).toEqual([false]);
 });
 

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { canUnshare, host, isRoot, LIBRARY, NAMESPACES } from '../support/hosts.js';
@@ -59,8 +58,6 @@ describe.each(SETUPS)('$name', ({ backend, table, env, held }) => {
       env: { TMPDIR },
     });
     await running.until('ready');
-    const children = () => execFileSync('ps', ['-o', 'args=', '--ppid', running.child.pid], { encoding: 'utf8' });
-    await expect.poll(children).toContain('turnscope-guardian');
     running.child.kill('SIGKILL');
     await expect.poll(() => readdirSync(TMPDIR)).toEqual([]);
   });

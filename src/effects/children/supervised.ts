@@ -3,6 +3,7 @@ import type { ChildCommand } from '../../machines/commands.ts';
 import type { Exit, UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
 import type { Leader } from '../backends/backend.ts';
+import { deferred } from '../deferred.ts';
 import type { Feed } from '../output/feed.ts';
 import type { Stream } from '../output/pump.ts';
 import type { Followed } from '../processes/followed.ts';
@@ -20,14 +21,6 @@ export interface ChildIo {
   readonly feed?: Feed;
 }
 
-function deferred(): { promise: Promise<void>; resolve: () => void } {
-  let resolve!: () => void;
-  const promise = new Promise<void>((settle) => {
-    resolve = settle;
-  });
-  return { promise, resolve };
-}
-
 /** A process disowned as it starts may not have opened its script yet, so that is kept this long. */
 const DISOWNED_START_MS = 250;
 
@@ -37,8 +30,8 @@ export class Supervised {
   readonly #launch: Launch;
   readonly #io: ChildIo;
   readonly #supervision: Supervision;
-  readonly #classified = deferred();
-  readonly #drained = deferred();
+  readonly #classified = deferred<void>();
+  readonly #drained = deferred<void>();
   #adopted = false;
   #exit: Exit | null = null;
   #startError: Error | undefined;

@@ -6,7 +6,7 @@ const cause = z.enum(['interrupt', 'explicit', 'deadline', 'rootAbort']);
 const ms = z.number().nonnegative();
 const pid = z.int().positive();
 const [shell, turn, worker, child] = [idOf('s'), idOf('t'), idOf('w'), idOf('c')];
-const [task, scope] = [idOf('tw'), idOf('sxtw')];
+const [task, scope, agent] = [idOf('tw'), idOf('sxtw'), idOf('a')];
 const birth = { parent: scope.nullable(), cause: cause.nullable() };
 
 const entry = <const Type extends string, Shape extends z.ZodRawShape>(
@@ -59,8 +59,33 @@ export const entrySchema: z.ZodType<JournalEntry> = z.discriminatedUnion('type',
   entry(['worker.resumed'], { id: worker, foreground: z.boolean() }),
   entry(['child.exited'], { id: child, exit: z.object({ status: z.int(), signal: z.string().nullable() }) }),
   entry(['child.surveyed'], { id: child, members: z.array(z.object({ pid, name: z.string(), grouped: z.boolean() })) }),
+  entry(['agent.opened'], {
+    id: agent,
+    shell,
+    owner: agent.nullable(),
+    label: z.string(),
+    background: z.boolean(),
+    maxSteps: z.int(),
+    lifetimeMs: ms.nullable(),
+    warns: z.boolean(),
+  }),
+  entry(['agent.received'], { id: agent, message: z.string(), typed: z.boolean() }),
+  entry(['agent.prompted'], { id: agent, exchange: idOf('x') }),
+  entry(['agent.responded'], {
+    id: agent,
+    calls: z.array(z.boolean()),
+    ending: z.enum(['complete', 'cutOff', 'refused']),
+  }),
+  entry(['agent.requestFailed'], {
+    id: agent,
+    kind: z.enum(['passing', 'tooLong', 'final']),
+    retryAfterMs: ms.nullable(),
+  }),
+  entry(['agent.callFinished'], { id: agent, call: z.int(), replied: z.boolean() }),
+  entry(['agent.filled'], { id: agent, asked: z.boolean() }),
+  entry(['agent.compacted'], { id: agent }),
   entry(['timer.fired'], {
-    id: idOf('sxtwc'),
-    timer: z.enum(['deadline', 'shield', 'yield', 'patience', 'kill', 'abandon', 'linger']),
+    id: idOf('sxtwca'),
+    timer: z.enum(['deadline', 'shield', 'yield', 'patience', 'kill', 'abandon', 'linger', 'retry', 'lifetime']),
   }),
 ]);

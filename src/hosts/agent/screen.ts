@@ -2,36 +2,46 @@ import { printable } from '../../index.ts';
 import { paint } from '../terminal/style.ts';
 import { clean } from '../tools/clean.ts';
 import type { Reply } from '../tools/definitions.ts';
-import type { Agent, Observer } from './agent.ts';
-import type { Call } from './provider.ts';
+import type { Agent } from './agent.ts';
+import type { Observer } from './observer.ts';
+import type { Call, Usage } from './provider.ts';
 
 /** A command may flood, and the screen is for following along. */
 const MOST_LIVE_LINES = 200;
 const LONGEST_LINE = 2000;
 
+interface Printer {
+  line(line: string): void;
+  words(text: string): void;
+}
+
+const noUsage = (): Usage => ({ inputTokens: 0, cachedTokens: 0, outputTokens: 0 });
+
 /** The trunk's words go to stdout as they come. All else is whole lines, which in one-shot use go to stderr. */
 export class Screen implements Observer {
-  readonly #printLine: (line: string) => void;
+  readonly #printer: Printer;
   readonly #stream: NodeJS.WriteStream;
   readonly #partial = new Map<Agent, string>();
   readonly #linesLeft = new WeakMap<Agent, number>();
   #midLine = false;
+  /** Of all agents, since the trunk last ended a prompt. */
+  #used = noUsage();
 
-  constructor(stream: NodeJS.WriteStream, printLine: (line: string) => void) {
+  constructor(stream: NodeJS.WriteStream, printer: Printer) {
     this.#stream = stream;
-    this.#printLine = printLine;
+    this.#printer = printer;
   }
 
   text(agent: Agent, text: string): void {
     if (agent.parent) this.#lines(agent, text, '');
     else if (text) {
-      process.stdout.write(text.split('\n').map(printable).join('\n'));
+      this.#printer.words(text.split('\n').map(printable).join('\n'));
       this.#midLine = !text.endsWith('\n');
     }
   }
 
   call(agent: Agent, { name, input }: Call): void {
-    this.flush(agent);
+    this.#flush(agent);
     this.#linesLeft.set(agent, MOST_LIVE_LINES);
     const { command, background } = Object(input);
     const shown =
@@ -46,7 +56,7 @@ export class Screen implements Observer {
   }
 
   result(agent: Agent, _: Call, { text, isError }: Reply): void {
-    this.flush(agent, '  ');
+    this.#flush(agent, '  ');
     this.#linesLeft.delete(agent);
     const lines = text.split('\n');
     // What comes before a command's verdict is its output, which has been shown.
@@ -57,6 +67,19 @@ export class Screen implements Observer {
 
   note(agent: Agent, message: string): void {
     this.#line(agent, 'yellow', message);
+  }
+
+  usage(_: Agent, usage: Usage): void {
+    for (const key of ['inputTokens', 'cachedTokens', 'outputTokens'] as const) this.#used[key] += usage[key];
+  }
+
+  end(agent: Agent): void {
+    this.#flush(agent);
+    const { inputTokens, cachedTokens, outputTokens } = this.#used;
+    if (agent.parent || inputTokens === 0) return;
+    this.#used = noUsage();
+    const cached = `${cachedTokens} cached, ${Math.round((100 * cachedTokens) / inputTokens)}%`;
+    this.#line(agent, 'dim', `tokens: ${inputTokens} in (${cached}), ${outputTokens} out`);
   }
 
   /** The agents and workers under one, as an outline. */
@@ -73,7 +96,7 @@ export class Screen implements Observer {
     ];
   }
 
-  flush(agent: Agent, indent = ''): void {
+  #flush(agent: Agent, indent = ''): void {
     const rest = this.#partial.get(agent);
     this.#partial.delete(agent);
     if (rest) this.#line(agent, 'dim', indent + clean(rest));
@@ -81,7 +104,7 @@ export class Screen implements Observer {
   }
 
   #endLine(): void {
-    if (this.#midLine) process.stdout.write('\n');
+    if (this.#midLine) this.#printer.words('\n');
     this.#midLine = false;
   }
 
@@ -97,6 +120,6 @@ export class Screen implements Observer {
   #line(agent: Agent, colour: 'cyan' | 'dim' | 'yellow', line: string): void {
     this.#endLine();
     const prefix = agent.parent ? `${'  '.repeat(agent.depth)}[${agent.id}] ` : '';
-    this.#printLine(paint(colour, printable(prefix + line.slice(0, LONGEST_LINE).toWellFormed()), this.#stream));
+    this.#printer.line(paint(colour, printable(prefix + line.slice(0, LONGEST_LINE).toWellFormed()), this.#stream));
   }
 }

@@ -9,6 +9,8 @@ export type Entered = { readonly kind: 'text'; readonly text: string } | { reado
 
 const CTRL_BACKSLASH = '\x1c';
 const MOST_COMPLETIONS_SHOWN = 200;
+/** Streamed text is drawn again with each key, so a longer line is printed for good. */
+const LONGEST_OPEN_LINE = 800;
 
 function commonStart(words: readonly string[]): string {
   const [first = '', last = ''] = [words.toSorted()[0], words.toSorted().at(-1)];
@@ -27,6 +29,10 @@ export class Editor {
   /** Set during a read. */
   #finish: ((entered: Entered) => void) | undefined;
   #prompts: [string, string] = ['', ''];
+  #intercept: ((key: Keypress) => boolean) | undefined;
+  /** The unfinished last line of what was streamed. */
+  #openLine = '';
+  #hushed = false;
   #pasting: string | undefined;
   #lastKey: string | undefined;
   /** The entry that Up has reached, and what had been typed before that. */
@@ -40,7 +46,9 @@ export class Editor {
     process.stdout.on('resize', () => this.#draw());
   }
 
-  read(prompt: string, continuation: string): Promise<Entered> {
+  /** `intercept` sees each key first, and gives true for one that it has dealt with. */
+  read(prompt: string, continuation: string, intercept?: (key: Keypress) => boolean): Promise<Entered> {
+    this.#intercept = intercept;
     // While a program had the terminal, the news of a resize went to it alone.
     process.emit('SIGWINCH');
     // A full line of spaces wraps only if the cursor is not at the margin, which saves output that lacks a newline.
@@ -67,11 +75,29 @@ export class Editor {
     this.#draw();
   }
 
+  /** Shows text above the input as it arrives, in pieces of any size. */
+  stream(text: string): void {
+    const all = this.#openLine + text;
+    const last = all.lastIndexOf('\n');
+    const end = all.length - last > LONGEST_OPEN_LINE ? Math.max(all.lastIndexOf(' '), all.length - 80) : last;
+    this.#openLine = end < 0 ? all : all.slice(end).replace(/^[ \n]/, '');
+    if (end >= 0) this.printAbove(all.slice(0, end));
+    else this.#draw();
+  }
+
+  /** While it is hushed, the prompt shows only once something is typed. */
+  hush(hushed: boolean): void {
+    this.#hushed = hushed;
+    this.#draw();
+  }
+
   #draw(): void {
     if (!this.#finish) return;
     const search = this.#search;
     const label = search && `(${search.found ? 'search' : 'no more for'} '${printable(search.query)}') `;
-    this.#display.draw([label ?? this.#prompts[0], this.#prompts[1]], this.#draft.text, this.#draft.cursor);
+    const prompt = label ?? (this.#hushed && this.#draft.text === '' ? '' : this.#prompts[0]);
+    const first = [this.#openLine, prompt].filter(Boolean).join('\n');
+    this.#display.draw([first, this.#prompts[1]], this.#draft.text, this.#draft.cursor);
   }
 
   #leave(entered: Entered, echo = ''): void {
@@ -89,6 +115,7 @@ export class Editor {
     if (name === 'paste-start') this.#pasting = '';
     else if (name === 'paste-end') this.#paste();
     else if (this.#pasting !== undefined) this.#pasting += sequence;
+    else if (this.#intercept?.(key)) return;
     else if (sequence === CTRL_BACKSLASH) this.#leave({ kind: 'quit' }, '^\\');
     else if (ctrl && name === 'c') this.#leave({ kind: 'dropped' }, '^C');
     else if (!this.#onSearchKey(key)) {

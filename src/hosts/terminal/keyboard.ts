@@ -32,11 +32,6 @@ export class Keyboard {
     }
   }
 
-  /** Keeps a key for the next listener. */
-  putBack(key: Keypress): void {
-    this.#ahead.push(key);
-  }
-
   release(): void {
     if (!this.#onKey) return;
     this.#onKey = undefined;

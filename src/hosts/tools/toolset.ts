@@ -73,6 +73,21 @@ export class Toolset {
     return new Toolset(this.shell.fork(options), { ...this.#settings, keepWorkers: false });
   }
 
+  /** @internal What the model is told of its sandbox. */
+  get sandbox(): string {
+    return this.#settings.confinement.description;
+  }
+
+  /** @internal */
+  get workerLifetimeMs(): number {
+    return this.#settings.times.workerLifetimeMs;
+  }
+
+  /** @internal The ends of workers that no result has told of yet. */
+  news(): string {
+    return joinLines(...this.#workers.news());
+  }
+
   /** @internal */
   async spareWorkers(): Promise<void> {
     if (this.#settings.keepWorkers) await Promise.all(this.shell.workers().map((worker) => worker.disown()));

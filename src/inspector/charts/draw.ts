@@ -1,4 +1,3 @@
-import { agentMachine } from '../../machines/agent/machine.ts';
 import { machines } from '../../machines/step.ts';
 import { causeLattice, graphOf } from './graph.ts';
 import { toMermaid } from './mermaid.ts';
@@ -6,7 +5,7 @@ import { toSvg } from './svg.ts';
 
 /** Called by the build. */
 export async function drawCharts(): Promise<Record<string, { svg: string; mermaid: string }>> {
-  const graphs = [...[...Object.values(machines), agentMachine].map(graphOf), causeLattice()];
+  const graphs = [...Object.values(machines).map(graphOf), causeLattice()];
   const drawn = graphs.map(async (graph) => [graph.root.name, { svg: await toSvg(graph), mermaid: toMermaid(graph) }]);
   return Object.fromEntries(await Promise.all(drawn));
 }

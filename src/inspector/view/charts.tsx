@@ -7,7 +7,14 @@ import type { Life } from '../recording.ts';
 import { ancestry, type Moment, titleOf } from './moment.ts';
 
 const READABLE = 0.75;
-const OWN_CHART: Readonly<Record<string, string>> = { s: 'session', x: 'scope', t: 'turn', w: 'worker', c: 'child' };
+const OWN_CHART: Readonly<Record<string, string>> = {
+  s: 'session',
+  x: 'scope',
+  t: 'turn',
+  w: 'worker',
+  c: 'child',
+  a: 'agent',
+};
 
 /** The actor of this chart that is nearest to what is chosen, and where it stands. */
 function locate(
@@ -68,10 +75,7 @@ export function Charts({ charts, moment }: { charts: Payload['charts']; moment?:
     aim(focus, READABLE);
   }, [name, position?.state, position?.edges.join()]);
 
-  const absent =
-    name === 'agent'
-      ? 'The agent loop is not journalled'
-      : `No ${name === 'causes' ? 'scope' : name} here for what is chosen`;
+  const absent = `No ${name === 'causes' ? 'scope' : name} here for what is chosen`;
   return (
     <section class="charts" aria-label="Statecharts">
       <nav>

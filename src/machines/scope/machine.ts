@@ -20,6 +20,8 @@ export interface ScopeContext {
   deadline: 'running' | 'held' | 'due';
   /** Its owner may have cleanups, which a cancel spares for two graces. */
   shielded: boolean;
+  /** The agent that works under this exchange, or lives in this shell. */
+  agent: Id | null;
 }
 
 type ScopeEvent = Seen<
@@ -33,6 +35,7 @@ type ScopeEvent = Seen<
   | 'cancel'
   | 'interruptForeground'
   | 'release'
+  | 'bind'
 >;
 
 export const newScope = (id: Id): ScopeContext => ({
@@ -43,6 +46,7 @@ export const newScope = (id: Id): ScopeContext => ({
   deadlineAt: null,
   deadline: 'running',
   shielded: false,
+  agent: null,
 });
 
 const cancel = (id: Id, cause: Cause): Output => tell('scope', id, { type: 'cancel', cause });
@@ -55,7 +59,7 @@ function tellOwner(id: Id, event: InternalEvent): Output[] {
 const raise = <const To extends Cause>(to: To) =>
   ({ guard: { type: 'raisesTo', params: to }, target: `#scope.cancelled.${to}` }) as const;
 
-const onRise = ['takeCause', 'announce', 'cancelOwner', 'cancelChildren'] as const;
+const onRise = ['takeCause', 'announce', 'cancelAgent', 'cancelOwner', 'cancelChildren'] as const;
 
 /**
  * One scope. The states under `cancelled` are the cause lattice, and every
@@ -86,6 +90,10 @@ export const scopeMachine = setup({
     takeDeadline: assign(({ event }) => {
       assertEvent(event, 'setDeadline');
       return { deadlineAt: event.deadlineAt };
+    }),
+    takeAgent: assign(({ event }) => {
+      assertEvent(event, 'bind');
+      return { agent: event.agent };
     }),
     markHeld: assign({ deadline: 'held' }),
     markDue: assign({ deadline: 'due' }),
@@ -122,6 +130,8 @@ export const scopeMachine = setup({
     expire: ({ context }): Output[] => [cancel(context.id, 'deadline')],
     announce: ({ context: { id, cause } }): Output[] => (cause ? [{ type: 'announce', id, cause }] : []),
     cancelOwner: ({ context: { id, cause } }): Output[] => (cause ? tellOwner(id, { type: 'cancel', cause }) : []),
+    cancelAgent: ({ context: { id, agent, cause } }): Output[] =>
+      agent && cause && isKind(id, 'exchange') ? [tell('agent', agent, { type: 'cancel', cause, exchange: id })] : [],
     cancelChildren: ({ context: { children, cause } }): Output[] =>
       cause ? children.map((child) => cancel(child, cause)) : [],
     cancelNewcomer: ({ context, event }): Output[] =>
@@ -130,8 +140,10 @@ export const scopeMachine = setup({
       context.children
         .filter((child) => isKind(child, 'turn') || isKind(child, 'exchange'))
         .map((child) => cancel(child, 'interrupt')),
-    reportRetired: ({ context: { id } }): Output[] => {
-      if (isKind(id, 'session')) return [tell('session', id, { type: 'retired' })];
+    reportRetired: ({ context: { id, agent } }): Output[] => {
+      const retired = { type: 'retired' } as const;
+      if (isKind(id, 'session'))
+        return [...(agent ? [tell('agent', agent, retired)] : []), tell('session', id, retired)];
       return isKind(id, 'exchange') ? [{ type: 'forget', id }] : [];
     },
   },
@@ -156,6 +168,7 @@ export const scopeMachine = setup({
       on: {
         attach: { actions: 'addChild' },
         setDeadline: { actions: ['takeDeadline', 'armDeadline'] },
+        bind: { actions: 'takeAgent' },
         raiseShield: { actions: 'markShielded' },
         interruptForeground: { actions: 'interruptForeground' },
         cancel: [raise('interrupt'), raise('explicit'), raise('deadline'), raise('rootAbort')],

@@ -1,4 +1,5 @@
 import type { Invariant } from '../invariant.ts';
+import * as agents from './agents.ts';
 import * as dues from './dues.ts';
 import * as processes from './processes.ts';
 import * as scopes from './scopes.ts';
@@ -23,4 +24,7 @@ export const invariants: readonly Invariant[] = [
   dues.politeSignalIsSent,
   dues.timersKeepTheirTimes,
   dues.finishedWorkDoesNotTimeOut,
+  agents.eachCallGetsOneResult,
+  agents.eachMessageIsDeliveredOnce,
+  agents.nothingIsRequestedAfterEsc,
 ];

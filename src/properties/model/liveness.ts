@@ -1,6 +1,6 @@
 import { find } from '../../machines/state.ts';
 import type { Breach } from '../invariant.ts';
-import { judgeLoop } from './agent.ts';
+import { judgeAgents } from './agent.ts';
 import { isAlive } from './kernel.ts';
 import type { Move, World } from './world.ts';
 
@@ -29,7 +29,7 @@ export function judgeRest(world: World, moves: readonly Move[]): Breach | undefi
   const stuck = waitsForNothing(world);
   return stuck
     ? { invariant: NO_DEADLOCK, message: `${stuck} waits, though its leader is gone and nothing is due` }
-    : judgeLoop(world.host.loop);
+    : judgeAgents(world.watched.engine);
 }
 
 /**

@@ -175,6 +175,17 @@ export function planOf(scenario: Scenario): Plan {
       },
       agent(scope, calls) {
         agent = {
+          opening: {
+            type: 'agent.opened',
+            id: makeId('agent', ++serial),
+            shell: id,
+            owner: null,
+            label: '',
+            background: false,
+            maxSteps: 3,
+            lifetimeMs: null,
+            warns: false,
+          },
           exchange: scope.id,
           after: script.length,
           turns: calls.map((call) => submission(id, scope.id, call)),

@@ -1,4 +1,3 @@
-import type { AgentStep } from '../../machines/agent/step.ts';
 import type { Command } from '../../machines/commands.ts';
 import type { HostEvent, Timer } from '../../machines/events.ts';
 import { type Id, isKind } from '../../machines/ids.ts';
@@ -24,14 +23,10 @@ function withToken({ tokens }: Surroundings, event: HostEvent): HostEvent {
   return 'parent' in event ? { ...event, cause: tokens.find(([id]) => id === event.parent)?.[1] ?? null } : event;
 }
 
-export function surroundingChanges(
-  host: Surroundings,
-  { script, anytime, agent }: Plan,
-  agentStep: AgentStep,
-): Change<Surroundings>[] {
+export function surroundingChanges(host: Surroundings, { script, anytime, agent }: Plan): Change<Surroundings>[] {
   const scripted = script.slice(host.line, host.line + 1);
   const offered = anytime.filter(({ after }) => host.actionsLeft > 0 && after <= host.line);
-  const ofAgent = host.loop && agent && agent.after <= host.line ? loopChanges(host.loop, agent, agentStep) : [];
+  const ofAgent = host.loop && agent && agent.after <= host.line ? loopChanges(host.loop, agent) : [];
   return [
     ...ofAgent.map((change) => ({
       ...change,

@@ -1,8 +1,8 @@
-import { type AgentStep, agentStep } from '../../machines/agent/step.ts';
 import type { Command } from '../../machines/commands.ts';
 import type { EngineEvent, UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
 import { type Actor, initialState } from '../../machines/state.ts';
+import type { AgentRecord } from '../agent-ledger.ts';
 import type { Breach, Facts } from '../invariant.ts';
 import { type ChildRecord, emptyLedger } from '../ledger.ts';
 import type { Monitor, Watched } from '../monitor.ts';
@@ -41,15 +41,17 @@ export function keyOf({ watched, host, tasks }: World): string {
   return key;
 }
 
-const MACHINES = ['session', 'scope', 'turn', 'worker', 'child'] as const;
+const MACHINES = ['session', 'scope', 'turn', 'worker', 'child', 'agent'] as const;
 
 /** `step` passes on the actors that it did not touch, and with them their codes. */
 function watchedInterner(): (watched: Watched) => Interned<Watched> {
   const internActor = interner<Actor>();
-  const internRecord = interner<ChildRecord | OwnerRecord>();
-  const intern = interner<Watched>(({ engine, ledger: { children, owners, uncompiled, trunks, facing } }) => {
+  const internRecord = interner<ChildRecord | OwnerRecord | AgentRecord>();
+  const intern = interner<Watched>(({ engine, ledger: { children, owners, agents, uncompiled, trunks, facing } }) => {
     const actors = MACHINES.map((name) => engine[name].map((actor: Actor) => (actor as Interned<Actor>).code));
-    const records = [...children.values(), ...owners.values()].map((record) => internRecord(record).code).sort();
+    const records = [...children.values(), ...owners.values(), ...agents.values()]
+      .map((record) => internRecord(record).code)
+      .sort();
     return [...actors, records, [...uncompiled].sort(), [...trunks], facing].join(' ');
   });
   return ({ engine, ledger }) => {
@@ -81,7 +83,7 @@ interface Answer {
  * A world is the product of parts that each take few values. Every part is interned and every pure
  * function of parts is memoised, so `step` runs once for each engine state and event.
  */
-export function modelOf(scenario: Scenario, monitor: Monitor, stepAgent: AgentStep = agentStep): Model {
+export function modelOf(scenario: Scenario, monitor: Monitor): Model {
   const plan = planOf(scenario);
   const internWatched = watchedInterner();
   const internHost = interner<Surroundings>();
@@ -102,7 +104,7 @@ export function modelOf(scenario: Scenario, monitor: Monitor, stepAgent: AgentSt
     };
   };
   const hostMoves = memo((slot: 'host', host: Surroundings) =>
-    surroundingChanges(host, plan, stepAgent).map((change) => toMove(slot, internHost, change)),
+    surroundingChanges(host, plan).map((change) => toMove(slot, internHost, change)),
   );
   const taskMoves = memo((slot: number, task: Task) =>
     taskChanges(task, plan).map((change) => toMove(slot, internTask, change)),
