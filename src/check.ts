@@ -54,6 +54,9 @@ export function saveCounterexample(path: string, { events, fault, invariant, mes
   journal.close();
 }
 
+export type { ProgramOptions } from './explore/enclosure.ts';
+export { type ExploreOptions, type ExploreResult, explore, type HarnessViolation } from './explore/explore.ts';
+export type { World } from './explore/world.ts';
 export type { Command } from './machines/commands.ts';
 export type { EngineEvent } from './machines/events.ts';
 export type { EngineState } from './machines/state.ts';

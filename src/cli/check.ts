@@ -5,7 +5,9 @@ import { parseCount } from './shared.ts';
 export function addCheck(program: Command): void {
   program
     .command('check')
-    .description('model-check the cancel semantics: the production machines, in every interleaving')
+    .description('model-check your harness in FILE, or else the production machines, in every interleaving')
+    .argument('[file]', 'a module whose default export is a harness')
+    .option('--schedule <steps>', "run only this one of the harness's schedules")
     .option('--deep', 'allow one more host action in each scenario')
     .option('--scenario <name>', 'check only this scenario')
     .option('--max-states <count>', 'stop a scenario growing at this many states', parseCount)
@@ -17,7 +19,16 @@ export function addCheck(program: Command): void {
       'after',
       '\nIt exits with 1 on a violation.\n\nExample:\n  turnscope check --fault collateral-kill --journal bug.jsonl',
     )
-    .action(async (flags: CheckFlags) => {
+    .action(async (file: string | undefined, flags: CheckFlags & { schedule?: string }, command: Command) => {
+      const own = file === undefined ? ['schedule'] : ['deep', 'scenario', 'maxStates', 'listFaults', 'fault'];
+      const stray = command.options.find(
+        (option) => own.includes(option.attributeName()) && option.attributeName() in flags,
+      );
+      if (stray) command.error(`${stray.long} ${file === undefined ? 'needs' : 'cannot go with'} a FILE`);
+      if (file !== undefined) {
+        process.exitCode = await (await import('../hosts/explore.ts')).runExplore(file, flags);
+        return;
+      }
       const { runCheck } = await import('../hosts/check.ts');
       process.exitCode = runCheck(flags);
     });

@@ -2,9 +2,7 @@ import type { TimerCommand } from '../machines/commands.ts';
 import type { Timer } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
 import { tickNow } from './backends/ticker.ts';
-
-/** `setTimeout` fires at once for anything longer, which is about 25 days. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+import { LONGEST_TIMER_MS } from './clock.ts';
 
 type Entry = Extract<TimerCommand, { type: 'arm' }>;
 

@@ -4,6 +4,7 @@ import type { Step } from '../machines/step.ts';
 import { stepWith } from './faults.ts';
 import type { Breach, Invariant } from './invariant.ts';
 import { invariants } from './invariants/all.ts';
+import { checkInvariant, onlyKeys } from './model/misuse.ts';
 import type { Scenario } from './model/scenario.ts';
 import { MODEL_GRACE_MS, type Move, modelOf } from './model/world.ts';
 import { monitor } from './monitor.ts';
@@ -93,12 +94,23 @@ const sum = (numbers: number[]): number => numbers.reduce((total, number) => tot
  * const { violations } = check({ scenarios: [mine], invariants: [neverSigkill] });
  */
 export function check(options: CheckOptions = {}): CheckResult {
+  onlyKeys('check', options, [
+    'scenarios',
+    'invariants',
+    'extraActions',
+    'maxStates',
+    'fault',
+    'onProgress',
+    'onScenario',
+  ]);
+  for (const invariant of options.invariants ?? []) checkInvariant(invariant);
   const { extraActions = 0, maxStates = DEFAULT_MAX_STATES } = options;
   const step = stepWith(options.fault);
   const judge = monitor(step, [...invariants, ...(options.invariants ?? [])]);
   const violations: Violation[] = [];
 
   const searches = (options.scenarios ?? builtIn).map((scenario) => {
+    onlyKeys('a scenario', scenario, ['name', 'bounds', 'actions', 'setup']);
     const actions = scenario.actions + extraActions;
     if (!Number.isInteger(actions) || actions < 0)
       throw new RangeError(`'${scenario.name}' must allow a whole number of actions`);

@@ -1,5 +1,7 @@
 import type { Backend } from '../effects/backends/backend.ts';
 import { Supervisor } from '../effects/children/supervisor.ts';
+import { type Clock, realClock } from '../effects/clock.ts';
+import type { Description, Enclosure } from '../effects/enclosures/enclosure.ts';
 import type { JournalEntry } from '../effects/journal/format.ts';
 import { Journal } from '../effects/journal/writer.ts';
 import { Reaper } from '../effects/reaper.ts';
@@ -15,11 +17,12 @@ import {
   type ScopeCommand,
   type TaskCommand,
 } from '../machines/commands.ts';
-import type { ProcessInfo, UntimedEvent } from '../machines/events.ts';
+import type { ProcessInfo, Timer, UntimedEvent } from '../machines/events.ts';
 import { heirOf, type Id, type IdKind, makeId } from '../machines/ids.ts';
 import { childrenOf } from '../machines/ownership.ts';
 import { type EngineState, find, initialState } from '../machines/state.ts';
-import { step } from '../machines/step.ts';
+import { type Step, step } from '../machines/step.ts';
+import type { Watcher } from './observer.ts';
 import { callSafely, threw, warning } from './outcome.ts';
 
 /** Hears each event, with the commands that it gave rise to, before they are carried out. */
@@ -30,7 +33,19 @@ export interface Performer {
   perform(command: OwnerCommand | ScopeCommand | AgentCommand): void;
 }
 
+/** What takes the place of processes and time when a harness is explored. */
+export interface Simulation {
+  readonly backend: Backend;
+  readonly clock: Clock;
+  /** The production one, with its invariants. */
+  readonly step: Step;
+  reaper(fire: (id: Id, timer: Timer) => void): Pick<Reaper, 'execute'>;
+  enclose(description: Description): Enclosure;
+  watch(pids: () => number[]): Watcher;
+}
+
 interface EngineSettings {
+  readonly simulation: Simulation | undefined;
   readonly backend: Backend;
   readonly graceMs: number;
   readonly maxOutputBytes: number;
@@ -48,9 +63,11 @@ export class Engine {
   readonly performers = new Map<Id, Performer>();
   /** By the id of the worker that owns each, or would inherit it. */
   readonly tasks = new Map<Id, { perform(command: TaskCommand): void }>();
-  readonly #reaper: Reaper;
+  readonly clock: Clock;
+  readonly #step: Step;
+  readonly #reaper: Pick<Reaper, 'execute'>;
   readonly #listeners = new Set<Listener>();
-  readonly #startedAt = performance.now();
+  readonly #startedAt: number;
   #state: EngineState;
   #mailbox: JournalEntry[] = [];
   #busy = false;
@@ -60,15 +77,16 @@ export class Engine {
   #warnings: Diagnostic[] = [];
 
   constructor(settings: EngineSettings) {
-    const { backend, graceMs, journal } = settings;
+    const { backend, graceMs, journal, simulation } = settings;
+    this.clock = simulation?.clock ?? realClock;
+    this.#startedAt = this.clock.now();
+    this.#step = simulation?.step ?? step;
     this.settings = settings;
     this.#state = initialState(graceMs);
     this.journal = new Journal(journal, { graceMs }, (error) => this.#warnings.push(warning(error.message)));
-    this.supervisor = new Supervisor(backend, graceMs, (event) => this.dispatch(event));
-    this.#reaper = new Reaper(
-      () => this.#now(),
-      (id, timer) => this.dispatch({ type: 'timer.fired', id, timer }),
-    );
+    this.supervisor = new Supervisor(backend, graceMs, (event) => this.dispatch(event), simulation);
+    const fire = (id: Id, timer: Timer): void => this.dispatch({ type: 'timer.fired', id, timer });
+    this.#reaper = simulation?.reaper(fire) ?? new Reaper(() => this.#now(), fire);
   }
 
   mint(kind: IdKind): Id {
@@ -139,11 +157,11 @@ export class Engine {
 
   /** To the microsecond, so that the journal holds exactly the time that `step` saw. */
   #now(): number {
-    return Math.round((performance.now() - this.#startedAt) * 1000) / 1000;
+    return Math.round((this.clock.now() - this.#startedAt) * 1000) / 1000;
   }
 
   #process(entry: JournalEntry): void {
-    const [state, commands] = step(this.#state, entry);
+    const [state, commands] = this.#step(this.#state, entry);
     this.#state = state;
     this.journal.append(entry);
     for (const listener of this.#listeners) listener(entry, commands);

@@ -16,6 +16,8 @@ const QUIET_MS = 400;
 /** So that describing a huge tree does not hold up its timeout. */
 const MOST_DESCRIBED = 64;
 
+export type Watcher = Pick<Observer, keyof Observer>;
+
 /** Finds out what one task's processes are doing. It only reports: the machines decide what follows. */
 export class Observer {
   readonly #processes: TaskProcesses;

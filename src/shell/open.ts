@@ -8,7 +8,7 @@ import { requireSandbox } from '../effects/sandbox/tools.ts';
 import type { Limits } from '../effects/watching/limits.ts';
 import type { Language } from '../languages/port.ts';
 import { Core } from './core.ts';
-import { Engine } from './engine.ts';
+import { Engine, type Simulation } from './engine.ts';
 import { allowances, capabilities, environment, integerUpTo, knownKeys, limits, oneOf, systemText } from './options.ts';
 import { Shell } from './shell.ts';
 import { systemPort } from './system.ts';
@@ -56,7 +56,11 @@ const DEFAULT_OUTPUT_BYTES = 16 * 2 ** 20;
 const MOST_OUTPUT_BYTES = 256 * 2 ** 20;
 
 /** The first of `languages` is the default. */
-export function openShell(languages: Readonly<Record<string, Language>>, options: ShellOptions): Shell {
+export function openShell(
+  languages: Readonly<Record<string, Language>>,
+  options: ShellOptions,
+  simulation?: Simulation,
+): Shell {
   const names = Object.keys(languages);
   knownKeys('createShell', options, KEYS);
   oneOf('language', options.language, names);
@@ -77,7 +81,8 @@ export function openShell(languages: Readonly<Record<string, Language>>, options
     maxOutputBytes: integerUpTo('maxOutputBytes', options.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES, MOST_OUTPUT_BYTES),
     journal: options.journal === undefined ? undefined : systemText('journal', options.journal),
     limits: limits(options.limits),
-    backend: chooseBackend(options.backend),
+    backend: simulation?.backend ?? chooseBackend(options.backend),
+    simulation,
   });
   const language = languages[options.language ?? (names[0] as string)] as Language;
   const { supervisor } = engine;

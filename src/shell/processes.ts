@@ -25,7 +25,7 @@ import type { Seat } from '../machines/commands.ts';
 import type { ProcessInfo } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
 import type { Engine } from './engine.ts';
-import { Observer } from './observer.ts';
+import { Observer, type Watcher } from './observer.ts';
 
 /** Where a task's input comes from, and where its output goes. */
 export interface StreamPlan {
@@ -58,7 +58,7 @@ export class TaskProcesses implements ProcessPort {
   readonly pump: Pump;
   readonly feed = new Feed();
   readonly terminal: Terminal | undefined;
-  readonly observer = new Observer(this);
+  readonly observer: Watcher;
   #children: Supervised[] = [];
   readonly #engine: Engine;
   readonly #task: Starter;
@@ -70,6 +70,7 @@ export class TaskProcesses implements ProcessPort {
     this.#engine = engine;
     this.#task = task;
     this.#plan = plan;
+    this.observer = engine.settings.simulation?.watch(() => this.pids()) ?? new Observer(this);
     this.pump = new Pump(plan.sink, (bytes) => this.observer.stir(bytes));
     this.terminal = plan.terminal && new Terminal(plan.terminal);
   }

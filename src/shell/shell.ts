@@ -115,6 +115,11 @@ export class Shell {
     return this.#core.reset();
   }
 
+  /** @internal The time by its clock, which is simulated when a harness is explored. */
+  now(): number {
+    return this.#core.engine.clock.now();
+  }
+
   /** @internal A private folder that commands can read, and that goes with the shell. */
   sharedFolder(): string {
     return this.#core.engine.supervisor.scratch.shared();

@@ -1,7 +1,6 @@
 import { constants } from 'node:os';
 import type { TerminalSize } from '../effects/backends/backend.ts';
 import { BoundedBuffer, type Excerpt } from '../effects/output/bounded-buffer.ts';
-import { LONGEST_TIMER_MS } from '../effects/reaper.ts';
 import type { Screen } from '../effects/terminal/emulator.ts';
 import type { Terminal } from '../effects/terminal/terminal.ts';
 import type { Activity } from '../effects/watching/activity.ts';
@@ -183,7 +182,8 @@ export class Worker {
     const { until, input, port, signal } = options;
     optional('input', input, 'boolean');
     if (typeof port !== 'boolean') integerUpTo('port', port ?? 0, 65_535);
-    const giveUpAt = performance.now() + (duration('timeoutMs', options.timeoutMs) ?? Infinity);
+    const { clock } = this.#engine;
+    const giveUpAt = clock.now() + (duration('timeoutMs', options.timeoutMs) ?? Infinity);
     abortSignal(signal);
     if (until !== undefined && typeof until !== 'string' && typeof until !== 'function' && !(until instanceof RegExp)) {
       refuse('until', 'a RegExp, a string or a function', until);
@@ -191,12 +191,12 @@ export class Worker {
     const find = until === undefined ? undefined : matcher(until);
 
     return new Promise((resolve, reject) => {
-      let timer: NodeJS.Timeout | undefined;
+      let stopTimer: (() => void) | undefined;
       const end = (reason: WaitResult['reason'], found?: Partial<WaitResult>): void => {
         this.#watchers.delete(watcher);
         this.#askers.delete(onAsked);
         for (const stop of stops) stop();
-        clearTimeout(timer);
+        stopTimer?.();
         unfollow?.();
         resolve({ ...this.poll(), reason, match: null, ...found });
       };
@@ -213,9 +213,9 @@ export class Worker {
       };
       const watcher = (bytes: Buffer | null): unknown => (bytes ? find && search(bytes.toString()) : end('done'));
       const tick = (): void => {
-        const leftMs = giveUpAt - performance.now();
+        const leftMs = giveUpAt - clock.now();
         if (leftMs <= 0) end('timeout');
-        else if (leftMs < Infinity) timer = setTimeout(tick, Math.min(leftMs, LONGEST_TIMER_MS));
+        else if (leftMs < Infinity) stopTimer = clock.after(leftMs, tick);
       };
       const onAsked = (guess: boolean): void => end('input', { guess });
       const stops: (() => void)[] = [];

@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChildCommand } from '../../machines/commands.ts';
 import type { Exit, UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
 import type { Leader } from '../backends/backend.ts';
+import type { Clock } from '../clock.ts';
 import { deferred } from '../deferred.ts';
 import type { Feed } from '../output/feed.ts';
 import type { Stream } from '../output/pump.ts';
@@ -10,6 +10,7 @@ import type { Followed } from '../processes/followed.ts';
 import type { Launch } from './launch.ts';
 
 export interface Supervision {
+  readonly clock: Clock;
   report(event: UntimedEvent): void;
   /** Makes closing wait for this. */
   closeAfter(work: Promise<unknown>): void;
@@ -173,7 +174,7 @@ export class Supervised {
   async #letGo(): Promise<void> {
     await this.#launch.start().catch(() => {});
     await this.#launch.enclosure.letGo();
-    await sleep(DISOWNED_START_MS);
+    await new Promise<void>((resolve) => this.#supervision.clock.after(DISOWNED_START_MS, resolve));
   }
 
   #release(released: Promise<unknown>): void {

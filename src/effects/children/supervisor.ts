@@ -3,7 +3,8 @@ import type { UntimedEvent } from '../../machines/events.ts';
 import type { Id } from '../../machines/ids.ts';
 import type { Backend } from '../backends/backend.ts';
 import { type Channel, DescriptorChannel } from '../channels.ts';
-import type { Description } from '../enclosures/enclosure.ts';
+import { type Clock, realClock } from '../clock.ts';
+import type { Description, Enclosure } from '../enclosures/enclosure.ts';
 import { RealEnclosure, type Site } from '../enclosures/real.ts';
 import { failure } from '../errors.ts';
 import { Ward } from '../guardian/guardian.ts';
@@ -25,10 +26,17 @@ export class Supervisor {
   readonly #site: Site;
   readonly #supervision: Supervision;
   readonly #children = new Map<Id, Supervised>();
+  readonly #enclose: (description: Description) => Enclosure;
   #serial = 0;
   readonly #looseEnds = new Set<Promise<unknown>>();
 
-  constructor(backend: Backend, graceMs: number, report: (event: UntimedEvent) => void) {
+  constructor(
+    backend: Backend,
+    graceMs: number,
+    report: (event: UntimedEvent) => void,
+    simulation?: { clock: Clock; enclose(description: Description): Enclosure },
+  ) {
+    this.#enclose = simulation?.enclose ?? ((description) => new RealEnclosure(this.#site, description));
     this.backend = backend;
     const mark = newMark();
     this.scratch = new Scratch(mark);
@@ -44,7 +52,7 @@ export class Supervisor {
       this.#looseEnds.add(work);
       void work.then(() => this.#looseEnds.delete(work));
     };
-    this.#supervision = { report, closeAfter };
+    this.#supervision = { report, closeAfter, clock: simulation?.clock ?? realClock };
   }
 
   /** Resolves once every process disowned so far can do without the host, and every discarded one is dead. */
@@ -58,7 +66,7 @@ export class Supervisor {
   }
 
   prepare(description: Description): Launch {
-    return new Launch(new RealEnclosure(this.#site, description), this.#supervision.closeAfter);
+    return new Launch(this.#enclose(description), this.#supervision.closeAfter);
   }
 
   async openPipe(): Promise<[Channel, Channel]> {

@@ -103,7 +103,7 @@ export class CommandDesk {
     // A session at a terminal lasts as long as a worker, unless someone has said otherwise.
     const usualMs = terminal && !this.#times.timeoutMs ? maxTimeoutMs : usualTimeoutMs(this.#times);
     const timeoutMs = asked ? Math.min(asked * 1000, maxTimeoutMs) : usualMs;
-    const leftMs = Math.max(answerAt - performance.now(), 0);
+    const leftMs = Math.max(answerAt - this.#shell.now(), 0);
     const yielding = !background && {
       terminal,
       yieldOnInput: terminal,
@@ -128,7 +128,7 @@ export class CommandDesk {
         terminal,
         lifetimeMs: Math.min(asked ? asked * 1000 : Infinity, workerLifetimeMs),
       });
-      await this.#watchStart(worker, Math.min(answerAt, performance.now() + LONGEST_WATCHING_MS), signal);
+      await this.#watchStart(worker, Math.min(answerAt, this.#shell.now() + LONGEST_WATCHING_MS), signal);
       answer = await this.#workers.report(worker, { how: `started worker ${worker.id}; `, signal });
     } else if (turn.kind === 'yielded') answer = await this.#yielded(turn, left[0] as Worker, signal);
     else answer = await this.#ended(turn, request, timeoutMs, signal?.aborted === true);
@@ -143,7 +143,7 @@ export class CommandDesk {
   }
 
   async #watchStart(worker: Worker, endAt: number, signal: AbortSignal | undefined): Promise<void> {
-    for (let isBusy = true; isBusy && performance.now() < endAt; ) {
+    for (let isBusy = true; isBusy && this.#shell.now() < endAt; ) {
       const { reason } = await worker.wait({ input: true, timeoutMs: WATCHING_STEP_MS, signal });
       const activity = await worker.activity();
       isBusy = reason === 'timeout' && (activity.length === 0 || activity.some(({ doing }) => doing === 'running'));

@@ -7,6 +7,8 @@ const MOST_STORED_BYTES = 256 * 2 ** 20;
 const MOST_OUTPUTS = 200;
 const BINARY_SHOWN = 200;
 
+let filesMade = 0;
+
 /** Output as the model gets it. */
 export interface Shown {
   readonly output: string;
@@ -82,7 +84,7 @@ export class OutputStore {
   #add(bytes: Buffer, about: string): [id: string, path: string] {
     const id = `o${++this.#serial}`;
     // A fork's tools count from 1 too, in the same folder.
-    const path = `${this.#shell.sharedFolder()}/${id}-${Math.random().toString(36).slice(2, 7)}`;
+    const path = `${this.#shell.sharedFolder()}/${id}-${++filesMade}`;
     writeFileSync(path, bytes, { mode: 0o600, flag: 'wx' });
     this.#outputs.set(id, { path, size: bytes.length, about });
     this.#bytes += bytes.length;

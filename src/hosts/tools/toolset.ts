@@ -60,7 +60,7 @@ export class Toolset {
     try {
       if (name !== 'shell' && name !== 'worker') throw new Error(`there is no tool '${name.slice(0, 60)}'`);
       const answer = await (name === 'shell'
-        ? this.#commands.perform(parseArguments(shellSchema, input), options, performance.now() + leftMs)
+        ? this.#commands.perform(parseArguments(shellSchema, input), options, this.shell.now() + leftMs)
         : this.#workers.perform(parseArguments(workerSchema, input), { leftMs, signal: eitherSignal(options) }));
       return this.#resultOf(answer, false, options);
     } catch (error) {
@@ -155,6 +155,11 @@ export const describeTools = (options: ToolOptions): readonly ToolDefinition[] =
  * const { text } = await tools.call('shell', { command: 'npm test' }, { signal });
  */
 export function createTools(options: ToolOptions = {}): Toolset {
+  return toolsOn((shell) => createShell({ ...shell, env: unattendedEnvironment(shell.env) }), options);
+}
+
+/** @internal */
+export function toolsOn(open: (options: ShellOptions) => Shell, options: ToolOptions): Toolset {
   const { shell, settings } = split(options);
-  return new Toolset(createShell({ ...shell, env: unattendedEnvironment(shell.env) }), settings);
+  return new Toolset(open(shell), settings);
 }

@@ -115,7 +115,7 @@ export function obey(tree: Tree, program: ModelProgram, command: ChildCommand): 
 }
 
 /** What one process may do. Before `released`, the leader only waits in the prelude. */
-function processChanges(
+export function processChanges(
   tree: Tree,
   role: 'leader' | 'descendant',
   program: ModelProgram,
@@ -156,7 +156,7 @@ function processChanges(
 }
 
 /** What the effects may report. */
-function reports(tree: Tree, program: ModelProgram): Change<Tree>[] {
+export function reports(tree: Tree, program: ModelProgram): Change<Tree>[] {
   const { id, pid, leader, descendant, sighting } = tree;
   const changes: Change<Tree>[] = [];
   const report = (event: EffectEvent, rest: Partial<Tree>): void => {

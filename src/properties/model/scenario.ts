@@ -2,6 +2,7 @@ import type { HostEvent, HostSignal } from '../../machines/events.ts';
 import { heirOf, type Id, makeId } from '../../machines/ids.ts';
 import type { Cause } from '../../machines/scope/cause.ts';
 import type { AgentPlan } from './agent.ts';
+import { checkProgram, checkTurn, onlyKeys } from './misuse.ts';
 
 /** What a modelled process may do, besides dying of a signal. Each happens at any moment, or never. */
 export interface Behaviour {
@@ -118,17 +119,29 @@ export function planOf(scenario: Scenario): Plan {
   let serial = 0;
   let agent: AgentPlan | undefined;
 
+  const unused = new Set<HostAction>();
+  const action = (event: HostEvent, after: number): HostAction => {
+    const made = { event, after };
+    unused.add(made);
+    return made;
+  };
+  const use = (given: HostAction): HostAction => {
+    onlyKeys('an action, such as shell.interrupt(),', given, ['event', 'after']);
+    unused.delete(given);
+    return given;
+  };
   const scopeOf = (id: Id, after = script.length): ModelScope => ({
     id,
-    cancel: (cause = 'explicit') => ({ event: { type: 'scope.cancelled', id, cause }, after }),
+    cancel: (cause = 'explicit') => action({ type: 'scope.cancelled', id, cause }, after),
   });
   const workerOf = (id: Id, after = script.length): ModelWorker => ({
     ...scopeOf(id),
-    resume: (foreground) => ({ event: { type: 'worker.resumed', id, foreground }, after }),
-    signal: () => ({ event: { type: 'worker.signalled', id, signal: 'SIGWINCH' }, after }),
-    disown: () => ({ event: { type: 'worker.disowned', id }, after }),
+    resume: (foreground) => action({ type: 'worker.resumed', id, foreground }, after),
+    signal: () => action({ type: 'worker.signalled', id, signal: 'SIGWINCH' }, after),
+    disown: () => action({ type: 'worker.disowned', id }, after),
   });
   const submission = (shell: Id, parent: Id, turn: ModelTurn): HostEvent & { id: Id } => {
+    checkTurn(turn);
     const id = makeId('turn', ++serial);
     programs.set(id, turn);
     if (turn.nested) nested.set(id, submission(shell, id, turn.nested));
@@ -161,6 +174,7 @@ export function planOf(scenario: Scenario): Plan {
         return { ...scopeOf(event.id), heir: workerOf(heirOf(event.id)) };
       },
       spawn(program = {}) {
+        checkProgram('spawn', program, ['lifetime']);
         const worker = makeId('worker', ++serial);
         programs.set(worker, program);
         script.push({
@@ -196,20 +210,31 @@ export function planOf(scenario: Scenario): Plan {
         script.push({ type: 'exchange.opened', id: exchange, parent: id, cause: null });
         return scopeOf(exchange);
       },
-      fork: (options) => openShell(options?.scope?.id ?? id),
-      interrupt: () => ({ event: { type: 'shell.interrupted', id }, after }),
+      fork(options = {}) {
+        onlyKeys('fork', options, ['scope']);
+        return openShell(options.scope?.id ?? id);
+      },
+      interrupt: () => action({ type: 'shell.interrupted', id }, after),
       close: () => root.cancel('explicit'),
       abort: () => root.cancel('rootAbort'),
-      attachSignals: () => ({ event: { type: 'signals.attached', id }, after }),
-      detachSignals: () => ({ event: { type: 'signals.detached', id }, after }),
+      attachSignals: () => action({ type: 'signals.attached', id }, after),
+      detachSignals: () => action({ type: 'signals.detached', id }, after),
     };
   }
 
-  scenario.setup({
+  const returned: unknown = scenario.setup({
     createShell: () => openShell(null),
-    signal: (signal) => ({ event: { type: 'signal.received', signal }, after: 0 }),
-    perform: ({ event }) => void script.push(event),
-    anytime: (...actions) => void anytime.push(...actions),
+    signal: (signal) => action({ type: 'signal.received', signal }, 0),
+    perform: (given) => void script.push(use(given).event),
+    anytime: (...actions) => void anytime.push(...actions.map(use)),
   });
+  if (returned instanceof Promise)
+    throw new TypeError(
+      `the setup of '${scenario.name}' must not be async, since it only writes a script. For real async code, use explore`,
+    );
+  for (const { event } of unused)
+    throw new TypeError(
+      `'${scenario.name}' makes the action ${event.type}, but gives it to neither host.anytime nor host.perform`,
+    );
   return { script, anytime, programs, nested, agent };
 }
