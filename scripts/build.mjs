@@ -1,18 +1,19 @@
-// Bundles the library and the CLI into dist/.
+// Bundles the library and the CLI into dist/. What is not in the manifest's dependencies goes into the bundle.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { builtinModules } from 'node:module';
 import { build } from 'esbuild';
 import { writeInspectorAssets } from './inspector-assets.mjs';
 import { programsForEsbuild } from './programs.mjs';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
-/** Every start needs these, or they are tiny, and one file loads faster than several packages. */
-const INLINED = ['xstate', 'immer', 'leven', 'commander', 'strip-ansi', 'ansi-regex'];
+/** Dependencies for their types alone: every start needs their code, and one file loads faster than several packages. */
+const INLINED = ['xstate', 'immer'];
 
-/** commander is CommonJS, and an ES module has no `require` through which it could load Node's own modules. */
+/** Some packages are CommonJS, and an ES module has no `require` through which it could load Node's own modules. */
 const builtinsForCommonJs = {
   name: 'builtins-for-commonjs',
   setup(plugin) {
-    plugin.onResolve({ filter: /^node:/ }, ({ kind, path }) =>
+    plugin.onResolve({ filter: new RegExp(`^(node:|(${builtinModules.join('|')})$)`) }, ({ kind, path }) =>
       kind === 'require-call' ? { path, namespace: 'builtin' } : undefined,
     );
     plugin.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
@@ -23,7 +24,28 @@ const builtinsForCommonJs = {
 
 rmSync('dist', { recursive: true, force: true });
 await writeInspectorAssets('dist/inspector.json');
+const common = {
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  alias: { 'inspector:assets': './dist/inspector.json' },
+  conditions: ['module'],
+  loader: { '.sh': 'text' },
+  plugins: [programsForEsbuild, builtinsForCommonJs],
+  logLevel: 'warning',
+  metafile: true,
+};
+const single = build({
+  ...common,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/turnscope.mjs',
+  minify: true,
+  keepNames: true,
+  banner: { js: '#!/usr/bin/env node' },
+});
 await build({
+  ...common,
   entryPoints: {
     index: 'src/index.ts',
     check: 'src/check.ts',
@@ -33,24 +55,22 @@ await build({
   },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
-  bundle: true,
   splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 160,
   external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }).filter(
     (name) => !INLINED.includes(name),
   ),
-  alias: { 'inspector:assets': './dist/inspector.json' },
-  conditions: ['module'],
-  loader: { '.sh': 'text' },
-  plugins: [programsForEsbuild, builtinsForCommonJs],
-  logLevel: 'warning',
 });
 writeFileSync(manifest.bin.turnscope, "#!/usr/bin/env node\nimport('./main.js');\n", { mode: 0o755 });
 
-const notices = [...INLINED, 'preact', 'zod'].map((name) => {
-  const file = readdirSync(`node_modules/${name}`).find((entry) => /^licen[cs]e/i.test(entry));
-  return `${name}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}`;
+const bundled = Object.keys((await single).metafile.inputs).flatMap(
+  (path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
+);
+const notices = [...new Set([...bundled, 'node_modules/preact'])].sort().map((folder) => {
+  const { name, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+  return `${name}\n\n${file ? readFileSync(`${folder}/${file}`, 'utf8') : license}`;
 });
 writeFileSync('dist/BUNDLED-LICENCES.txt', notices.join('\n\n'));

@@ -42,7 +42,7 @@ export { type AgentLink, linkAgent } from './shell/agent-link.ts';
 export { printable, renderDiagnostic } from './shell/diagnostic.ts';
 export type { Listener } from './shell/engine.ts';
 export type { Exchange } from './shell/exchange.ts';
-export type { Capture, Frame, HookContext, Hooks, Inherit, RunOptions } from './shell/frame.ts';
+export type { Capture, Command, Frame, HookContext, Hooks, Inherit, RunOptions } from './shell/frame.ts';
 export type { Turn, TurnOutcome, WorkerInfo } from './shell/outcome.ts';
 export { attachSignals, evalTurn, type Shell, type SpawnOptions } from './shell/shell.ts';
 export type { WaitOptions, WaitResult, Worker, WorkerStatus } from './shell/worker.ts';

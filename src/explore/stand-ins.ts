@@ -19,9 +19,15 @@ export class SimulatedInterpreter implements Interpreter {
     this.cwd = cwd;
   }
 
-  async compile({ bytes }: Source, { processes }: TaskPort): Promise<Compiled> {
+  async compile({ bytes, argv }: Source, { processes }: TaskPort): Promise<Compiled> {
     const evaluate = async (): Promise<Evaluation> => {
-      const program = { path: '/', argv: [bytes.toString()] as const, env: {}, cwd: this.cwd, control: false };
+      const program = {
+        path: '/',
+        argv: [argv?.join(' ') ?? bytes.toString()] as const,
+        env: {},
+        cwd: this.cwd,
+        control: false,
+      };
       const child = processes.start(processes.prepare(program, { wiring: WIRING, sandbox: undefined }));
       const { status, signal } = (await (await child.wait()).drain()).collect().exit ?? { status: 1, signal: null };
       return { result: status === 0 ? { type: 'ok', value: null } : { type: 'exit', status }, signal };

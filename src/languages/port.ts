@@ -1,5 +1,6 @@
 /** All that a language may ask of the engine, and all that it must offer. */
 
+import { resolve } from 'node:path';
 import type { Program } from '../effects/backends/backend.ts';
 import type { Channel, Wait } from '../effects/channels.ts';
 import type { Stage } from '../effects/children/pipeline.ts';
@@ -34,6 +35,10 @@ export interface Source {
   readonly args: readonly string[];
   /** Variables for this source alone. */
   readonly env?: Readonly<Record<string, string>> | undefined;
+  /** The directory for this source alone, from the shell's. */
+  readonly cwd?: string | undefined;
+  /** One program with its arguments. `bytes` then has those words, quoted as for sh. */
+  readonly argv?: readonly string[] | undefined;
   /** That of the shell's last turn. */
   readonly lastStatus?: number;
   readonly interactive?: Interactive | undefined;
@@ -288,6 +293,14 @@ export class TurnError extends Error {
     super(message);
     this.status = status;
   }
+}
+
+/** Where a source with a `cwd` of its own runs. */
+export function directoryFor(cwd: string, from: string, system: SystemPort, view: View): string {
+  const path = resolve(from, cwd);
+  if (system.nearestDirectory(path, view) !== path)
+    throw new TurnError(1, `the directory ${path} does not exist or cannot be entered, so nothing ran`);
+  return path;
 }
 
 /** For a shell whose directory has gone. It then moves to `nearest`. */

@@ -10,6 +10,7 @@ import {
   duration,
   knownKeys,
   limits,
+  oneOf,
   optional,
   overlay,
   refuse,
@@ -35,6 +36,8 @@ export interface CaptureOptions {
   readonly stdin?: string | Uint8Array | { readonly from: 'host' };
   /** Sends stderr to stdout, in the order written. */
   readonly mergeStderr?: boolean;
+  /** With `buffer`, the result's `stdout` and `stderr` are bytes. */
+  readonly encoding?: 'utf8' | 'buffer';
   /** Gets all of the output as it comes, in whole characters, whatever `maxOutputBytes` is. */
   readonly onOutput?: (text: string, stream: Stream) => void;
   /** Gets what ral's `surface` is given, as JSON. */
@@ -64,7 +67,12 @@ interface ScopeOptions {
   readonly limits?: Limits;
   /** More variables, for this turn alone. */
   readonly env?: Readonly<Record<string, string>>;
+  /** The directory for this turn alone, from the shell's. The shell stays where it is. */
+  readonly cwd?: string;
 }
+
+/** Text in the shell's language, or one program and its arguments. */
+export type Command = string | readonly string[];
 
 export interface RunOptions extends CaptureOptions, ScopeOptions {}
 
@@ -76,8 +84,8 @@ export interface HookContext {
   /** Aborts when the turn is cancelled. The callback then has the grace to return. */
   readonly signal: AbortSignal;
   /** A nested turn. `shell.run` would queue behind the turn that is waiting for this callback. */
-  run(source: string, options?: NestedOptions<RunOptions>): Promise<Turn>;
-  evalTurn(source: string, frame: NestedOptions<Frame>): Promise<TurnOutcome>;
+  run(source: Command, options?: NestedOptions<RunOptions>): Promise<Turn>;
+  evalTurn(source: Command, frame: NestedOptions<Frame>): Promise<TurnOutcome>;
 }
 
 /** They run in this order, and never for a static or skipped turn. A throw becomes a warning. */
@@ -107,15 +115,24 @@ export interface Frame extends ScopeOptions {
   };
 }
 
-const CAPTURE_KEYS = ['stdin', 'mergeStderr', 'onOutput', 'onSurface', 'yieldAfterMs', 'terminal', 'yieldOnInput'];
-const SCOPE_KEYS = ['scope', 'signal', 'timeoutMs', 'capabilities', 'limits', 'env'];
+const CAPTURE_KEYS = [
+  'stdin',
+  'encoding',
+  'mergeStderr',
+  'onOutput',
+  'onSurface',
+  'yieldAfterMs',
+  'terminal',
+  'yieldOnInput',
+];
+const SCOPE_KEYS = ['scope', 'signal', 'timeoutMs', 'capabilities', 'limits', 'env', 'cwd'];
 const FRAME_KEYS = ['io', 'hooks', 'onWatch', 'checkOnly', 'workerLifetimeMs', 'script', 'interactive', ...SCOPE_KEYS];
 const HOOK_NAMES = ['preExec', 'chpwd', 'postExec'] as const;
 
 export function captureFrame(options: RunOptions): Frame {
   knownKeys('run', options, [...SCOPE_KEYS, ...CAPTURE_KEYS]);
-  const { scope, signal, timeoutMs, capabilities, limits, env, ...capture } = options;
-  return { io: { regime: 'capture', ...capture }, scope, signal, timeoutMs, capabilities, limits, env };
+  const { scope, signal, timeoutMs, capabilities, limits, env, cwd, ...capture } = options;
+  return { io: { regime: 'capture', ...capture }, scope, signal, timeoutMs, capabilities, limits, env, cwd };
 }
 
 export const isHostStdin = (stdin: CaptureOptions['stdin']): boolean =>
@@ -127,6 +144,7 @@ export function checkFrame(frame: Frame): void {
   if (io?.regime === 'capture') {
     knownKeys('a capture', io, ['regime', ...CAPTURE_KEYS]);
     if (io.stdin !== undefined && !isHostStdin(io.stdin)) bytesOrText('stdin', io.stdin);
+    oneOf('encoding', io.encoding, ['utf8', 'buffer']);
     optional('mergeStderr', io.mergeStderr, 'boolean');
     optional('onOutput', io.onOutput, 'function');
     optional('onSurface', io.onSurface, 'function');
@@ -150,12 +168,24 @@ export function checkFrame(frame: Frame): void {
   duration('workerLifetimeMs', frame.workerLifetimeMs);
 }
 
-export function sourceOf(source: string | Uint8Array, script: Frame['script'] = {}): Source {
+const quoted = (word: string): string => (/^[\w./+@:,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+export function sourceOf(
+  given: Command | Uint8Array,
+  { script = {}, cwd }: Pick<Frame, 'script' | 'cwd'> = {},
+): Source {
+  const argv = Array.isArray(given)
+    ? given.map((word) => systemText('each word of an argument list', word))
+    : undefined;
+  if (argv && !argv[0]) refuse('an argument list', 'a program and its arguments', given);
+  const source = argv?.map(quoted).join(' ') ?? (given as string | Uint8Array);
   bytesOrText('source', source);
   const size = Buffer.byteLength(source);
   if (size > MOST_SOURCE_BYTES) throw new RangeError(`a source may have at most 64 MiB, but this has ${size} bytes`);
   return {
     bytes: Buffer.from(source),
+    argv,
+    cwd: cwd === undefined ? undefined : systemText('cwd', cwd) || '.',
     path: script.path === undefined ? undefined : systemText('script.path', script.path),
     args: (script.args ?? []).map((arg) => systemText('each of script.args', arg)),
   };

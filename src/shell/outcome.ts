@@ -32,9 +32,9 @@ export interface Ending {
   readonly limit?: Limit;
 }
 
-interface Common extends Ending {
-  readonly stdout: string;
-  readonly stderr: string;
+interface Common<Output> extends Ending {
+  readonly stdout: Output;
+  readonly stderr: Output;
   /** Dropped from the middle of the two streams together. */
   readonly omittedBytes: number;
   /** The turn's value. bash has none. */
@@ -45,8 +45,8 @@ interface Common extends Ending {
   readonly workers: WorkerInfo[];
 }
 
-/** What `shell.run` gives. It is plain JSON. */
-export type Turn = Common &
+/** What `shell.run` gives. It is plain JSON, unless its output was asked for as bytes. */
+export type Turn<Output = string> = Common<Output> &
   (
     | { readonly kind: 'runtime'; readonly status: number }
     | { readonly kind: 'static'; readonly status: 1 }

@@ -7,7 +7,7 @@ import type { Vocabulary } from '../languages/port.ts';
 import type { Core } from './core.ts';
 import type { Listener } from './engine.ts';
 import type { Exchange } from './exchange.ts';
-import { captureFrame, type Frame, type RunOptions, sourceOf } from './frame.ts';
+import { type Command, captureFrame, type Frame, type RunOptions, sourceOf } from './frame.ts';
 import { labelOf } from './label.ts';
 import {
   capabilities,
@@ -34,6 +34,10 @@ export interface SpawnOptions {
   readonly limits?: Limits;
   /** More variables, for this worker alone. */
   readonly env?: Readonly<Record<string, string>>;
+  /** Its directory, from the shell's. */
+  readonly cwd?: string;
+  /** Gets all of its output as it comes. */
+  readonly onOutput?: (text: string) => void;
 }
 
 /** @internal */
@@ -68,23 +72,26 @@ export class Shell {
    * @example
    * const { status, stdout, cause } = await shell.run('npm test', { timeoutMs: 60_000 });
    */
-  async run(source: string, options: RunOptions = {}): Promise<Turn> {
-    return plainTurn(await evalTurn(this, source, captureFrame(options)));
+  run(source: Command, options: RunOptions & { readonly encoding: 'buffer' }): Promise<Turn<Buffer>>;
+  run(source: Command, options?: RunOptions): Promise<Turn>;
+  async run(source: Command, options: RunOptions = {}): Promise<Turn<string | Buffer>> {
+    return plainTurn(await evalTurn(this, source, captureFrame(options)), options);
   }
 
   /** Starts a worker at once, on a copy of the present state. Its stdin stays open for `write`. */
-  spawn(source: string, options: SpawnOptions = {}): Worker {
-    knownKeys('spawn', options, ['name', 'lifetimeMs', 'capabilities', 'terminal', 'limits', 'env']);
+  spawn(source: Command, options: SpawnOptions = {}): Worker {
+    knownKeys('spawn', options, ['name', 'lifetimeMs', 'capabilities', 'terminal', 'limits', 'env', 'cwd', 'onOutput']);
+    optional('onOutput', options.onOutput, 'function');
     optional('name', options.name, 'string');
     const lifetimeMs = duration('lifetimeMs', options.lifetimeMs);
     const checked = {
-      ...sourceOf(source),
+      ...sourceOf(source, { cwd: options.cwd }),
       env: overlay(options.env, options.terminal),
       lastStatus: this.#core.lastStatus,
     };
     const { interpreter, grant } = this.#core;
     const narrowed = grant.narrow(capabilities(options.capabilities), interpreter.cwd);
-    return this.#core.workforce.spawn(options.name ?? labelOf(checked), lifetimeMs, {
+    const worker = this.#core.workforce.spawn(options.name ?? labelOf(checked), lifetimeMs, {
       compile: (task) => interpreter.compile(checked, task),
       grant: () => narrowed,
       stdin: 'pipe',
@@ -93,6 +100,8 @@ export class Shell {
       terminal: terminalSize(options.terminal),
       limits: limits(options.limits),
     });
+    if (options.onOutput) worker.onOutput(options.onOutput);
+    return worker;
   }
 
   /** This shell's workers that are still running, oldest first. */
@@ -183,7 +192,7 @@ export class Shell {
  * @example
  * await evalTurn(shell, 'make', { io: { regime: 'inherit' }, hooks: { postExec: ({ status }) => log(status) } });
  */
-export async function evalTurn(shell: Shell, source: string | Uint8Array, frame: Frame): Promise<TurnOutcome> {
+export async function evalTurn(shell: Shell, source: Command | Uint8Array, frame: Frame): Promise<TurnOutcome> {
   return submitTurn(coreOf(shell), source, frame);
 }
 

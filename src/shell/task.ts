@@ -24,6 +24,8 @@ export interface TaskPlan extends StreamPlan, Pick<TaskPort, 'watch' | 'surface'
   readonly limits?: Limits | undefined;
 }
 
+type Moment = 'halt' | 'pierce' | 'evaluated' | 'end';
+
 function failed(error: unknown): Evaluation {
   const status = error instanceof TurnError ? error.status : 1;
   return { result: { type: 'error', status, message: (error as Error).message }, signal: null };
@@ -41,7 +43,7 @@ export class Task implements TaskPort {
 
   readonly #engine: Engine;
   readonly #plan: TaskPlan;
-  readonly #listeners: Record<'halt' | 'pierce' | 'end', (() => void)[]> = { halt: [], pierce: [], end: [] };
+  readonly #listeners: Record<Moment, (() => void)[]> = { halt: [], pierce: [], evaluated: [], end: [] };
   #seat: Seat = { foreground: false, terminal: false };
   #onHandOver: ((heir: Heir) => readonly number[]) | undefined;
   /** The turn or the worker that has it now. */
@@ -165,6 +167,14 @@ export class Task implements TaskPort {
     this.#listeners.pierce.push(listener);
   }
 
+  /** Gives what stops the listening. */
+  onEvaluated(listener: () => void): () => void {
+    this.#listeners.evaluated.push(listener);
+    return () => {
+      this.#listeners.evaluated = this.#listeners.evaluated.filter((each) => each !== listener);
+    };
+  }
+
   onEnd(listener: () => void): void {
     this.#listeners.end.push(listener);
   }
@@ -187,6 +197,7 @@ export class Task implements TaskPort {
   async #evaluate(): Promise<void> {
     if (this.#compiled?.kind === 'program') this.#evaluation = await this.#compiled.evaluate().catch(failed);
     this.#engine.dispatch({ type: 'task.evaluated', id: this.id });
+    this.#notify('evaluated');
   }
 
   #mindLimits(): void {
@@ -201,7 +212,7 @@ export class Task implements TaskPort {
     this.#stopWatching.push(stop);
   }
 
-  #notify(moment: 'halt' | 'pierce' | 'end'): void {
+  #notify(moment: Moment): void {
     for (const listener of this.#listeners[moment].splice(0)) listener();
   }
 }

@@ -11,6 +11,7 @@ import type { Core } from './core.ts';
 import type { Performer } from './engine.ts';
 import {
   type CaptureOptions,
+  type Command,
   captureFrame,
   checkFrame,
   type Frame,
@@ -40,20 +41,27 @@ import type { Place } from './workforce.ts';
 /** The one evaluator. It submits a turn to the machines, and then only does as they command. */
 export async function submitTurn(
   core: Core,
-  source: string | Uint8Array,
+  source: Command | Uint8Array,
   frame: Frame,
   caller?: Place & { grant: Grant },
 ): Promise<TurnOutcome> {
   checkFrame(frame);
-  const checked = sourceOf(source, frame.script);
+  const checked = sourceOf(source, frame);
   const place = caller ?? core.placeUnder(frame.scope);
   return new Promise((settle) => new TurnPerformer(core, checked, frame, caller?.grant, settle).submit(place));
 }
 
-export function plainTurn(outcome: TurnOutcome): Turn {
-  if (outcome.kind !== 'runtime') return outcome;
-  const { result: _result, evalStatus: _evalStatus, singleCommand: _singleCommand, ...turn } = outcome;
-  return turn;
+/** A caller that shows only the streams must still learn why nothing ran, as it would from `bash -c`. */
+export function plainTurn(outcome: TurnOutcome, { mergeStderr, encoding }: CaptureOptions): Turn {
+  const {
+    result: _result,
+    evalStatus: _evalStatus,
+    singleCommand: _singleCommand,
+    ...turn
+  } = outcome as Extract<TurnOutcome, { kind: 'runtime' }>;
+  if (!turn.error || turn.cause || turn.stdout.length + turn.stderr.length > 0) return turn;
+  const said = `${turn.error}\n`;
+  return { ...turn, [mergeStderr ? 'stdout' : 'stderr']: encoding === 'buffer' ? Buffer.from(said) : said };
 }
 
 function withoutRunning(compiled: Compiled): Compiled {
@@ -221,7 +229,7 @@ class TurnPerformer implements Performer {
     task.warnings.push(...(this.#tripwire?.() ?? []).map(warning));
     if (!this.#heir) task.processes.finish();
 
-    const [stdout, stderr] = [this.#buffers.stdout.read(), this.#buffers.stderr.read()];
+    const [stdout, stderr] = [this.#kept('stdout'), this.#kept('stderr')];
     const result = resultOf(verdict.cause, evaluation);
     const turn = {
       kind,
@@ -238,6 +246,11 @@ class TurnPerformer implements Performer {
     if (kind !== 'runtime' || !result) return turn as TurnOutcome;
     const singleCommand = task.compiled?.kind === 'program' && task.compiled.singleCommand;
     return { ...turn, result, evalStatus: statusOf(result), singleCommand } as TurnOutcome;
+  }
+
+  #kept(stream: Stream): { text: string | Buffer; omittedBytes: number } {
+    const buffer = this.#buffers[stream];
+    return this.#capture.encoding === 'buffer' ? buffer.readBytes() : buffer.read();
   }
 
   #finish(outcome: TurnOutcome): void {
@@ -270,7 +283,7 @@ class TurnPerformer implements Performer {
       source: this.#source.bytes.toString(),
       signal: this.#token.signal,
       evalTurn,
-      run: async (source, options = {}) => plainTurn(await evalTurn(source, captureFrame(options))),
+      run: async (source, options = {}) => plainTurn(await evalTurn(source, captureFrame(options)), options),
     };
     const call = async (name: string, callback: () => unknown): Promise<void> => {
       try {

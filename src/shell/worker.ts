@@ -18,7 +18,16 @@ import {
   refuse,
   terminalSize,
 } from './options.ts';
-import { type Ending, endingOf, leftoversOf, rejectionsOf, type WorkerInfo } from './outcome.ts';
+import {
+  callSafely,
+  type Ending,
+  endingOf,
+  leftoversOf,
+  rejectionsOf,
+  statusOf,
+  threw,
+  type WorkerInfo,
+} from './outcome.ts';
 import type { Task } from './task.ts';
 import { onAbort } from './token.ts';
 
@@ -37,14 +46,18 @@ export interface WaitOptions {
   readonly input?: boolean;
   /** Ends the wait once one of its own processes listens on this TCP port, or on any. */
   readonly port?: number | boolean;
+  /** Ends the wait once the command itself has ended, though what it started may still run. */
+  readonly leader?: boolean;
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
 }
 
 export interface WaitResult extends WorkerStatus {
-  readonly reason: 'matched' | 'input' | 'listening' | 'done' | 'timeout' | 'aborted';
+  readonly reason: 'matched' | 'input' | 'listening' | 'leader' | 'done' | 'timeout' | 'aborted';
   /** The text that `until` matched. */
   readonly match: string | null;
+  /** With `leader`: the command's own exit status. */
+  readonly leaderStatus?: number;
   /** With `listening`. */
   readonly port?: number;
   /** With `input`: the kernel would not say, so this rests on quiet and the terminal's modes. */
@@ -121,6 +134,16 @@ export class Worker {
     return this.#output.read(integerUpTo('cursor', cursor, Number.MAX_SAFE_INTEGER));
   }
 
+  /** Calls back with each piece of output from now on. Gives what stops that, as does a throw. */
+  onOutput(listener: (text: string) => void): () => void {
+    if (typeof listener !== 'function') refuse('listener', 'a function', listener);
+    const stop = (): boolean => this.#watchers.delete(watcher);
+    const onError = (error: unknown): unknown => stop() && this.#task.warnings.push(threw('onOutput', error));
+    const watcher = (bytes: Buffer | null): unknown => bytes && callSafely(() => listener(bytes.toString()), onError);
+    this.#watchers.add(watcher);
+    return stop;
+  }
+
   /** Writes to its stdin. Gives false when that is closed, as it is for what a turn left with no terminal and no `yieldOnInput`. */
   write(data: string | Uint8Array): boolean {
     bytesOrText('data', data);
@@ -178,8 +201,9 @@ export class Worker {
 
   /** Waits for it to end, or for `until`. Giving up the wait spares the worker. */
   async wait(options: WaitOptions = {}): Promise<WaitResult> {
-    knownKeys('wait', options, ['until', 'cursor', 'input', 'port', 'timeoutMs', 'signal']);
-    const { until, input, port, signal } = options;
+    knownKeys('wait', options, ['until', 'cursor', 'input', 'port', 'leader', 'timeoutMs', 'signal']);
+    const { until, input, port, leader, signal } = options;
+    optional('leader', leader, 'boolean');
     optional('input', input, 'boolean');
     if (typeof port !== 'boolean') integerUpTo('port', port ?? 0, 65_535);
     const { clock } = this.#engine;
@@ -211,11 +235,16 @@ export class Worker {
         if (match !== null) end('matched', { match });
         return match !== null;
       };
-      const watcher = (bytes: Buffer | null): unknown => (bytes ? find && search(bytes.toString()) : end('done'));
+      const watcher = (bytes: Buffer | null): unknown => (bytes ? find && search(bytes.toString()) : onEnded());
+      const onEnded = (): void => (leader && this.#task.evaluation ? onEvaluated() : end('done'));
       const tick = (): void => {
         const leftMs = giveUpAt - clock.now();
         if (leftMs <= 0) end('timeout');
         else if (leftMs < Infinity) stopTimer = clock.after(leftMs, tick);
+      };
+      const onEvaluated = (): void => {
+        const result = this.#task.evaluation?.result;
+        if (result) end('leader', { leaderStatus: statusOf(result) });
       };
       const onAsked = (guess: boolean): void => end('input', { guess });
       const stops: (() => void)[] = [];
@@ -223,9 +252,10 @@ export class Worker {
       this.#watchers.add(watcher);
 
       if (find && search(this.read(options.cursor).text)) return;
-      if (this.#final) end('done');
+      if (this.#final || (leader && this.#task.evaluation)) onEnded();
       else if (signal?.aborted) end('aborted');
       else {
+        if (leader) stops.push(this.#task.onEvaluated(onEvaluated));
         if (input) this.#askers.add(onAsked);
         if (input) stops.push(this.#task.reportAsking());
         if (port)

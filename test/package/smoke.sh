@@ -34,6 +34,9 @@ scripts=--ignore-scripts
 
 npm install --silent --no-audit --prefer-offline "$scripts" "$package"
 expect hi npx turnscope run -c 'echo hi'
+(($(du -sk node_modules | cut -f1) < 15 * 1024)) || { echo 'FAILED: the installation is over 15 MB' >&2 && exit 1; }
+cp node_modules/turnscope/dist/turnscope.mjs ..
+expect hi node ../turnscope.mjs run -c 'echo hi'
 expect '"exhaustive":true' npx turnscope check --scenario 'the agent loop' --json
 expect stateDiagram npx turnscope inspect --format mermaid
 expect '"name":"worker"' npx turnscope mcp --profile unrestricted < <(
@@ -43,7 +46,7 @@ expect '"name":"worker"' npx turnscope mcp --profile unrestricted < <(
 )
 expect "$best works" node use.mjs
 expect "$best works" node -e "new (require('node:worker_threads').Worker)('./use.mjs')"
-expect '' "$tools/tsc" --noEmit --strict --skipLibCheck --module nodenext --types node --typeRoots "$checkout/node_modules/@types" typed.mts
+expect '' "$tools/tsc" --noEmit --strict --module nodenext --types node --typeRoots "$checkout/node_modules/@types" typed.mts
 
 # Away from node_modules, a bundle has no koffi.
 banner="import { createRequire as requireFor } from 'node:module'; const require = requireFor(import.meta.url);"

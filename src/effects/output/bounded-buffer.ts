@@ -46,8 +46,13 @@ export class BoundedBuffer {
     return { text, cursor: this.#total, omittedBytes };
   }
 
+  readBytes(): { text: Buffer; omittedBytes: number } {
+    const { parts, omittedBytes } = this.#excerpt(0);
+    return { text: Buffer.concat(parts), omittedBytes };
+  }
+
   bytes(): Buffer {
-    return Buffer.concat(this.#excerpt(0).parts);
+    return this.readBytes().text;
   }
 
   #excerpt(from: number): { parts: Buffer[]; omittedBytes: number } {

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import type { Terminal as Xterm } from '@xterm/headless';
 import type { TerminalSize } from '../backends/backend.ts';
 
@@ -17,7 +16,8 @@ export class Emulator {
 
   /** `onReply` gets its answers to a program's queries. `scrollback` is in lines. */
   constructor({ columns, rows }: TerminalSize, onReply: (text: string) => void = () => {}, scrollback = 0) {
-    const { Terminal } = createRequire(import.meta.url)('@xterm/headless') as typeof import('@xterm/headless');
+    // The build bundles it, and runs its code only here.
+    const { Terminal } = require('@xterm/headless') as typeof import('@xterm/headless');
     this.#xterm = new Terminal({ cols: columns, rows, scrollback, allowProposedApi: true, logLevel: 'off' });
     this.#xterm.onData(onReply);
   }

@@ -1,6 +1,6 @@
 import { type AgentLink, type Exchange, linkAgent, type Shell } from '../../index.ts';
 import type { AgentCommand, AgentEvent, Refusal, SkipReason, StopReason } from '../../machines/agent/context.ts';
-import type { Reply } from '../tools/definitions.ts';
+import type { Reply } from '../tools/results.ts';
 import type { Call, Response } from './provider.ts';
 import type { Transcript } from './transcript.ts';
 

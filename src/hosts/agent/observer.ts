@@ -1,4 +1,4 @@
-import type { Reply } from '../tools/definitions.ts';
+import type { Reply } from '../tools/results.ts';
 import type { Agent } from './agent.ts';
 import type { Conclusion } from './loop.ts';
 import type { Call, Usage } from './provider.ts';

@@ -1,8 +1,8 @@
 import { APICallError, type AssistantModelMessage, type LanguageModel, type ModelMessage, streamText } from 'ai';
 import { HostError } from '../script.ts';
 import { declaredTools } from '../tools/ai-sdk.ts';
-import type { ToolDefinition } from '../tools/definitions.ts';
 import { KEY_VARIABLES } from '../tools/environment.ts';
+import type { ToolDefinition } from '../tools/results.ts';
 
 /** Each provider's client is loaded only if it is used. */
 export async function modelFor(spec: string, baseURL: string | undefined): Promise<LanguageModel> {

@@ -1,7 +1,7 @@
 import { printable } from '../../index.ts';
 import { paint } from '../terminal/style.ts';
 import { clean } from '../tools/clean.ts';
-import type { Reply } from '../tools/definitions.ts';
+import type { Reply } from '../tools/results.ts';
 import type { Agent } from './agent.ts';
 import type { Observer } from './observer.ts';
 import type { Call, Usage } from './provider.ts';

@@ -15,7 +15,7 @@ import { openLocked } from '../../index.ts';
 import { userFolder } from '../folders.ts';
 import { say } from '../render.ts';
 import { HostError } from '../script.ts';
-import type { Reply } from '../tools/definitions.ts';
+import type { Reply } from '../tools/results.ts';
 
 const CUT_OFF = 'The host stopped before this call returned. It may have run in whole, in part or not at all.';
 

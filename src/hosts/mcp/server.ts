@@ -8,12 +8,14 @@ import {
   type Tool,
 } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
-import type { Shell } from '../../index.ts';
+import { deferred, type Shell } from '../../index.ts';
 import { faceSignals, type Shutdown } from '../lifetime.ts';
+import { CALL_KEY, LONGEST_MESSAGE } from '../remote/protocol.ts';
 import { say } from '../render.ts';
 import { clean } from '../tools/clean.ts';
 import { outputSchema } from '../tools/definitions.ts';
 import type { ToolOptions } from '../tools/toolset.ts';
+import { RemoteCalls } from './calls.ts';
 import { loginEnvironment } from './login.ts';
 import { Workspace } from './workspace.ts';
 
@@ -22,8 +24,6 @@ const PROGRESS_LENGTH = 200;
 /** Clients wait about two seconds before they kill a server. */
 const POLITE_CLOSE_MS = 1200;
 
-/** Room for the longest source that a shell takes. */
-const LONGEST_MESSAGE = 80 * 2 ** 20;
 const INSTRUCTIONS =
   'One shell serves all calls, in order, and keeps its directory and variables for as long as this server runs. A slow command is not lost: it goes on as a worker, and the result gives its id. Use terminal: true for anything interactive.';
 const TITLES: Readonly<Record<string, string>> = { shell: 'Run a command', worker: 'Manage running commands' };
@@ -42,11 +42,12 @@ function listed({ definitions }: Workspace, { profile, capabilities }: ToolOptio
   );
 }
 
-function serverFor(workspace: Workspace, options: ToolOptions, version: string): Server {
+function serverFor(workspace: Workspace, remote: RemoteCalls, options: ToolOptions, version: string): Server {
   const server = new Server(
     { name: 'turnscope', version },
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
   );
+  remote.serve(server);
   server.setRequestHandler('tools/list', () => ({ tools: listed(workspace, options) }));
   server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
     if (!Object.hasOwn(TITLES, params.name))
@@ -77,10 +78,12 @@ function serverFor(workspace: Workspace, options: ToolOptions, version: string):
       recent = (recent + text.slice(-PROGRESS_LENGTH)).slice(-PROGRESS_LENGTH);
     };
     const timer = setInterval(tick, PROGRESS_EVERY_MS);
-    const { text, isError, data } = await tools.call(params.name, params.arguments ?? {}, {
-      signal: mcpReq.signal,
-      onOutput: progressToken === undefined ? undefined : onOutput,
-    });
+    const { text, isError, data } = await remote.stoppable(params._meta?.[CALL_KEY], mcpReq.signal, (signal) =>
+      tools.call(params.name, params.arguments ?? {}, {
+        signal,
+        onOutput: progressToken === undefined ? undefined : onOutput,
+      }),
+    );
     clearInterval(timer);
     return { content: [{ type: 'text', text }], structuredContent: data, isError };
   });
@@ -89,17 +92,15 @@ function serverFor(workspace: Workspace, options: ToolOptions, version: string):
 
 export async function runMcp(options: ToolOptions, version: string, onShell?: (shell: Shell) => void): Promise<number> {
   let shutdown: Shutdown | undefined;
-  let end!: () => void;
-  const ended = new Promise<void>((resolve) => {
-    end = resolve;
-  });
+  const { promise: ended, resolve: end } = deferred<void>();
   const workspace = new Workspace({ ...options, env: await loginEnvironment() }, (shell) => {
     onShell?.(shell);
     shutdown = faceSignals(shell, () => true);
-    shutdown.signal.addEventListener('abort', end);
+    shutdown.signal.addEventListener('abort', () => end());
   });
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LONGEST_MESSAGE });
-  const served = serveStdio(() => serverFor(workspace, options, version), {
+  const remote = new RemoteCalls(end);
+  const served = serveStdio(() => serverFor(workspace, remote, options, version), {
     transport,
     onerror: (error) => say(error.message),
   });

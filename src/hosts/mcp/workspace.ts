@@ -1,8 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { holdsHome, type Shell } from '../../index.ts';
 import { say } from '../render.ts';
-import type { ToolDefinition } from '../tools/definitions.ts';
 import { openTools } from '../tools/for-host.ts';
+import type { ToolDefinition } from '../tools/results.ts';
 import { describeTools, type ToolOptions, type Toolset } from '../tools/toolset.ts';
 
 /** The server's tools. Started in the home folder or above it, they wait for the client's roots to give a workspace. */

@@ -1,5 +1,6 @@
 import { type Exchange, evalTurn, type Shell, type TurnOutcome, type Worker } from '../../index.ts';
-import type { Answer, ShellRequest } from './definitions.ts';
+import type { ShellRequest } from './definitions.ts';
+import type { Answer } from './results.ts';
 import type { OutputStore } from './store.ts';
 import { doings, outputOf, seconds, statusOf, stillRunning, terminalHint, unstoppable, verdict } from './wording.ts';
 import { TERMINAL_COLUMNS, type WorkerDesk } from './workers.ts';

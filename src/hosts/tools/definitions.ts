@@ -1,17 +1,7 @@
 import * as z from 'zod';
-import type { Line } from './text.ts';
+import type { ToolData, ToolDefinition } from './results.ts';
 
-/** A tool as any provider or protocol can describe it. */
-export interface ToolDefinition {
-  readonly name: string;
-  readonly description: string;
-  /** JSON Schema. */
-  readonly inputSchema: { readonly type: 'object'; readonly [keyword: string]: unknown };
-  /** OpenAI would otherwise make every argument mandatory. */
-  readonly strict: false;
-}
-
-const dataSchema = z.object({
+const dataSchema: z.ZodType<ToolData> = z.object({
   status: z.number().nullable().describe('The exit status: 124 after a timeout, and null while it runs'),
   cause: z.string().nullable().describe('Why it was stopped, if it was'),
   cwd: z.string().describe("The shell's directory"),
@@ -22,31 +12,12 @@ const dataSchema = z.object({
   notes: z.string().describe('All else that there is to say, such as what to do next'),
 });
 
-export type ToolData = z.infer<typeof dataSchema>;
-
-/** What a tool has to say. With `verbatim`, even the output's last newline matters. */
-export type Answer = Partial<Omit<ToolData, 'notes'>> & {
-  readonly notes: readonly Line[];
-  readonly verbatim?: boolean;
-};
-
 function jsonSchemaOf(schema: z.ZodType): ToolDefinition['inputSchema'] {
   const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io: 'input' });
   return rest as ToolDefinition['inputSchema'];
 }
 
 export const outputSchema = (): ToolDefinition['inputSchema'] => jsonSchemaOf(dataSchema);
-
-export interface Reply {
-  readonly text: string;
-  /** The call itself was wrong. A command that fails is an ordinary result. */
-  readonly isError: boolean;
-}
-
-export interface ToolResult extends Reply {
-  /** All that the text says, for a program. */
-  readonly data: ToolData;
-}
 
 export function definitionOf(name: string, description: string, schema: z.ZodType): ToolDefinition {
   return { name, description, inputSchema: jsonSchemaOf(schema), strict: false };

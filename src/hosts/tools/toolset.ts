@@ -1,16 +1,9 @@
 import { type Capabilities, createShell, type Exchange, type Shell, type ShellOptions } from '../../index.ts';
 import { type CallOptions, CommandDesk, eitherSignal, type Times, usualTimeoutMs } from './commands.ts';
 import { type Confinement, confinementOf } from './confinement.ts';
-import {
-  type Answer,
-  parseArguments,
-  shellDefinitions,
-  shellSchema,
-  type ToolDefinition,
-  type ToolResult,
-  workerSchema,
-} from './definitions.ts';
+import { parseArguments, shellDefinitions, shellSchema, workerSchema } from './definitions.ts';
 import { unattendedEnvironment } from './environment.ts';
+import type { Answer, ToolDefinition, ToolResult } from './results.ts';
 import { OutputStore } from './store.ts';
 import { joinLines } from './text.ts';
 import { WorkerDesk } from './workers.ts';

@@ -1,6 +1,7 @@
 import { type Shell, type WaitResult, type Worker, withinTime } from '../../index.ts';
 import { clean } from './clean.ts';
-import type { Answer, WorkerRequest } from './definitions.ts';
+import type { WorkerRequest } from './definitions.ts';
+import type { Answer } from './results.ts';
 import type { OutputStore, Shown } from './store.ts';
 import type { Line } from './text.ts';
 import { describeWorker, doings, seconds, statusOf, unstoppable, withDeadline } from './wording.ts';
@@ -212,6 +213,7 @@ export class WorkerDesk {
       timeout: `gave up waiting after ${seconds(timeoutMs)}; `,
       aborted: 'the wait was cancelled; ',
       input: ASKING,
+      leader: '',
       done: '',
     }[waited.reason];
   }

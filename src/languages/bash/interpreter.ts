@@ -1,6 +1,7 @@
 import {
   type Compiled,
   type Diagnostic,
+  directoryFor,
   type Evaluation,
   type Interpreter,
   type Language,
@@ -18,6 +19,8 @@ import { BashProcess, CANNOT_START, type CheckMode } from './process.ts';
 import { toBytes, toText } from './quote.ts';
 import { Standby } from './standby.ts';
 import { Baseline, type BashState, initialState, nextState } from './state.ts';
+
+const EXEC = Buffer.from('\\builtin exec -- ');
 
 /** A silent first try settles nearly every source. The others decide the rest, each in a fresh bash. */
 const CHECKS: readonly CheckMode[] = [
@@ -82,7 +85,7 @@ class BashInterpreter implements Interpreter {
     return this.#standby.close();
   }
 
-  async compile(source: Source, task: TaskPort): Promise<Compiled> {
+  async compile(given: Source, task: TaskPort): Promise<Compiled> {
     if (task.grant.limitsPrograms) {
       throw new TurnError(
         CANNOT_START,
@@ -90,6 +93,13 @@ class BashInterpreter implements Interpreter {
       );
     }
     this.#latestTask = task;
+    // `exec` finds only programs, never a function or a builtin.
+    let source = given.argv ? { ...given, argv: undefined, bytes: Buffer.concat([EXEC, given.bytes]) } : given;
+    if (source.cwd) {
+      const { cwd } = this;
+      await task.processes.enter(cwd);
+      source = { ...source, cwd: directoryFor(source.cwd, cwd, this.#system, task.processes.view) };
+    }
     const nul = findNul(source);
     const jobs = new JobDesk(this.#jobs, task);
     const checked = nul ? [nul] : await this.#check(source, task, jobs);

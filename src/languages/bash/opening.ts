@@ -36,6 +36,7 @@ export function openingFor(source: Source, state: BashState, jobs: JobDesk, plac
     jobs.standIns(code, functionNames, interactive !== undefined),
     ...history.map((entry) => `\\builtin history -s -- ${quote(toBytes(entry))}`),
     interactive?.startup && `__turnscope_startup=${quote(toBytes(interactive.startup))}`,
+    source.cwd && `__turnscope_finale+=${quote(`\n\\builtin cd -- ${quote(toBytes(source.cwd))} || \\builtin exit 1`)}`,
     source.env && `__turnscope_finale+=${quote(overlay(source.env))}`,
     interactive && setOptions && `__turnscope_finale+=${quote(`\n${setOptions}`)}`,
   ];

@@ -187,11 +187,11 @@ function restoreOptions(shellopts: string): string {
   return changes.length > 0 ? `\\builtin set ${changes.join(' ')}` : '';
 }
 
-function carry(baseline: Baseline, earlier: Carried, report: Report, { interactive, env = {} }: Source): Carried {
+function carry(baseline: Baseline, earlier: Carried, report: Report, { interactive, env = {}, cwd }: Source): Carried {
   const seen = parseVariables(report.variables);
   const variables = carriedVariables(baseline, earlier, seen, report.marked);
   // What was given for one source goes with it.
-  for (const name of Object.keys(env)) {
+  for (const name of [...Object.keys(env), ...(cwd ? ['OLDPWD'] : [])]) {
     const before = earlier.variables.get(name);
     if (before) variables.set(name, before);
     else variables.delete(name);
@@ -238,7 +238,7 @@ export function nextState(baseline: Baseline, earlier: BashState, report: Report
   let carried = earlier.carried();
   let pending: Report | undefined = report;
   return {
-    cwd: report.cwd.startsWith('/') ? report.cwd : earlier.cwd,
+    cwd: report.cwd.startsWith('/') && !source.cwd ? report.cwd : earlier.cwd,
     carried() {
       if (pending) carried = carry(baseline, carried, pending, source);
       pending = undefined;

@@ -1,5 +1,6 @@
 import {
   type Compiled,
+  directoryFor,
   type Evaluation,
   type Interpreter,
   type Language,
@@ -113,7 +114,7 @@ class RalInterpreter implements Interpreter {
     }
     const evaluate = async (): Promise<Evaluation> => {
       if (!task.foreground || version === this.#version)
-        return this.#evaluate(built, task, task.foreground ? this.cwd : cwd, source.env);
+        return this.#evaluate(built, task, task.foreground ? this.cwd : cwd, source);
       const again = await this.compile(source, task);
       if (again.kind === 'static') throw new TurnError(1, again.diagnostics[0]?.message ?? '');
       return again.evaluate();
@@ -127,8 +128,8 @@ class RalInterpreter implements Interpreter {
     };
   }
 
-  #build({ bytes, args }: Source, task: TaskPort): Built {
-    const text = decode(bytes);
+  #build({ bytes, args, argv }: Source, task: TaskPort): Built {
+    const text = decode(argv ? Buffer.from(commandFor(argv)) : bytes);
     const body = parse(text);
     const special: Readonly<Record<string, { scheme: Type; value: Pure }>> = {
       env: { scheme: make('Map', STRING), value: ENV },
@@ -176,17 +177,18 @@ class RalInterpreter implements Interpreter {
     { script, singleCommand }: Built,
     task: TaskPort,
     start: string,
-    overlay: Source['env'],
+    { env: overlay, cwd: own }: Source,
   ): Promise<Evaluation> {
     await enterSandbox(task, start);
     const nearest = this.#system.nearestDirectory(start, task.processes.view);
     let cwd = nearest;
     const move = (to: string): void => {
       cwd = to;
-      if (task.carries) this.cwd = to;
+      if (task.carries && !own) this.cwd = to;
     };
     move(nearest);
     if (nearest !== start) throw lostDirectory(start, nearest);
+    if (own) move(directoryFor(own, start, this.#system, task.processes.view));
 
     const run = new Run(this.#system, task, this.#env.PATH);
     const place = Object.defineProperty({ cwd }, 'cwd', { get: () => cwd, set: move });
@@ -208,6 +210,13 @@ class RalInterpreter implements Interpreter {
       ? evaluationOf(completion, singleCommand)
       : { result: { type: 'ok', ...shown }, signal: null };
   }
+}
+
+function commandFor([program = '', ...args]: readonly string[]): string {
+  if (!/^[\p{L}\p{N}_./+@-]+$/u.test(program))
+    throw new TurnError(127, `ral cannot name the program ${JSON.stringify(program)}`);
+  const words = args.map((word) => `"${word.replace(/[\\"$!]/g, '\\$&').replaceAll('\r', '\\r')}"`);
+  return [program.includes('/') ? program : `^${program}`, ...words].join(' ');
 }
 
 export const ral: Language = (system, { cwd, env }) => new RalInterpreter(system, cwd, env, new Map());

@@ -131,6 +131,7 @@ export function loadLibc(): Libc {
   if (process.platform !== 'linux' || !['x64', 'arm64'].includes(process.arch)) {
     throw new Error(`it needs Linux on x64 or arm64, and this is ${process.platform} on ${process.arch}`);
   }
+  if (process.versions.deno) throw new Error('Deno cannot use descriptors that it did not open itself');
   const koffi: typeof Koffi = createRequire(import.meta.url)('koffi');
   const library = koffi.load(null);
   const functions = PROTOTYPES.map((prototype) => library.func(prototype));

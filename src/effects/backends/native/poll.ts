@@ -1,6 +1,6 @@
 import { closeSync } from 'node:fs';
-import { isMainThread } from 'node:worker_threads';
 import { atExit } from '../../at-exit.ts';
+import { loopWatchesDescriptors } from '../runtime.ts';
 import { onEachTick, type Watch } from '../ticker.ts';
 import { C, type Libc, openPidfd } from './libc.ts';
 
@@ -44,7 +44,7 @@ function watchByTicks(libc: Libc, fd: number, readiness: Readiness, onReady: () 
 }
 
 /** Calls back while a descriptor is ready. Watching makes the descriptor non-blocking. */
-export const poll = isMainThread ? watchInLoop : watchByTicks;
+export const poll = loopWatchesDescriptors ? watchInLoop : watchByTicks;
 
 /** Calls back once the process has ended. Closing the watch closes the pidfd, which is the caller's until then. */
 export function watchPidfd(libc: Libc, fd: number, onExit: () => void): Watch {

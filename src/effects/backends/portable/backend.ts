@@ -2,7 +2,6 @@ import type { ChildProcess } from 'node:child_process';
 import { closeSync, constants as fsConstants, fstatSync, openSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
-import { isMainThread } from 'node:worker_threads';
 import type { execa as Execa, Options } from 'execa';
 import { withExeca } from '../../execa.ts';
 import { findProgram } from '../../paths.ts';
@@ -15,13 +14,14 @@ import {
   type Program,
   type Wiring,
 } from '../backend.ts';
+import { loopWatchesDescriptors } from '../runtime.ts';
 import { openFifo, PipePool } from './pipes.ts';
 import { type PortableReader, SocketPipe } from './socket-pipe.ts';
 import { TickedPipe } from './ticked-pipe.ts';
 
 const STREAMS = ['stdin', 'stdout', 'stderr'] as const;
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = fsConstants;
-const HostPipe = isMainThread ? SocketPipe : TickedPipe;
+const HostPipe = loopWatchesDescriptors ? SocketPipe : TickedPipe;
 
 function stdioFor(wiring: Wiring, control: boolean): Options['stdio'] {
   const option = (end: Wiring['stdin' | 'stderr']) =>
