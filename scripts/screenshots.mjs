@@ -11,7 +11,7 @@ const journal = join(folder, 'run.jsonl');
 const shell = createShell({ journal });
 const server = shell.spawn('echo ready; sleep 600', { name: 'dev server' });
 await server.wait({ until: /ready/ });
-await shell.run('git status');
+for (const command of ['git status', 'ls docs', 'grep -q TODO README.md', 'sleep 0.2']) await shell.run(command);
 const exchange = shell.scope();
 await shell.fork({ scope: exchange }).run("trap '' TERM; sleep 600 | cat", { timeoutMs: 300 });
 await shell.close();
@@ -22,7 +22,7 @@ rmSync(folder, { recursive: true });
 async function photograph(inspector) {
   const browser = await launchBrowser();
   for (const colorScheme of ['light', 'dark']) {
-    const page = await browser.newPage({ colorScheme, viewport: { width: 1440, height: 860 } });
+    const page = await browser.newPage({ colorScheme, viewport: { width: 1366, height: 768 } });
     await page.goto(inspector.url);
     await page.getByLabel('Filter').fill('SIGKILL');
     await page.locator('.events .line').first().click();

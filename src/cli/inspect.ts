@@ -20,7 +20,11 @@ export async function withInspector(
   return host((shell) => {
     inspector.show(shell);
     say(`inspector at ${inspector.url}`);
-  }).finally(() => inspector.close());
+  }).finally(() => {
+    if (!inspector.isSeen)
+      say('the inspector has closed. To look at a run afterwards, add --journal FILE, then run turnscope inspect FILE');
+    return inspector.close();
+  });
 }
 
 export function addInspect(program: Command): void {
@@ -28,7 +32,7 @@ export function addInspect(program: Command): void {
     .command('inspect')
     .description('watch the statecharts in a browser, with a journal or without')
     .argument('[file]', 'a journal, which may still be growing')
-    .option('--html <out>', 'write one self-contained page instead of serving it')
+    .option('--html <out>', 'write one self-contained page instead of serving it; - for stdout')
     .addOption(new Option('--format <name>', 'print one chart').choices(['svg', 'mermaid']).conflicts('html'))
     .option('--chart <name>', 'for --format: session, scope, turn, worker, child, agent or causes', 'turn')
     .addHelpText(

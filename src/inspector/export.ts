@@ -20,11 +20,13 @@ export function exportPage(out: string, journal: string | undefined): void {
     if (statSync(journal).size > MOST_BYTES) throw new Error(`${journal} is over 200 MiB; use turnscope replay`);
   }
   const source = journal === undefined ? null : { text: new TextDecoder().decode(readFileSync(journal)) };
+  const page = renderPage(basename(journal ?? ''), source);
+  if (out === '-') return void process.stdout.write(page);
   try {
     const old = existsSync(out) && statSync(out).isFile() ? readFileSync(out, 'latin1') : '';
     if (old && !old.includes('<title>turnscope inspector</title>\n'))
       throw new Error('it exists and is not an inspector page');
-    writeFileSync(out, renderPage(basename(journal ?? ''), source), { mode: 0o600 });
+    writeFileSync(out, page, { mode: 0o600 });
   } catch (error) {
     throw failure(`cannot write ${out}`, error);
   }

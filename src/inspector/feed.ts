@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, fstatSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { failure } from '../effects/errors.ts';
 import { headerLine, type JournalEntry } from '../effects/journal/format.ts';
 import { JournalParser } from '../effects/journal/parser.ts';
+import type { Pulse } from './pulse.ts';
 
-const CHUNK_BYTES = 2 ** 18;
+const CHUNK_BYTES = 2 ** 20;
+const HEADER_BYTES = 256;
 const SPOOL_EVERY_MS = 100;
 
 /** As much of a shell as the inspector sees. */
@@ -14,11 +16,16 @@ export interface Watchable {
   readonly graceMs: number;
   recentEvents(): JournalEntry[];
   subscribe(listener: (entry: JournalEntry) => void): () => void;
+  /** @internal */
+  pulse?(): Pick<Pulse, 'now' | 'activity'>;
 }
 
 /** A journal that may be growing. Each viewer reads it at its own pace. */
 export interface Feed {
   read(position: number, length?: number): Buffer;
+  /** It tells this journal from one that takes its place. */
+  name(): string;
+  pulse(): Omit<Pulse, 'journals' | 'closing'>;
   close(): void;
 }
 
@@ -39,12 +46,24 @@ export function fileFeed(path: string): Feed {
     }
   };
   try {
-    const start = new TextDecoder().decode(read(0));
-    new JournalParser().push(start.startsWith('{') ? start : `${start}\n`).next();
+    const [start, parser] = [new TextDecoder().decode(read(0)), new JournalParser()];
+    if (start.trim() === '') throw new Error('it is empty');
+    if (parser.push(start).next().done) parser.end().next();
   } catch (error) {
     throw failure(`cannot inspect ${path}`, error);
   }
-  return { read, close: () => {} };
+  const name = (): string => /.*/.exec(String(read(0, HEADER_BYTES)).trim())?.[0] ?? '';
+  const pulse: Feed['pulse'] = () => {
+    const [, pid] = /"pid":(\d+)/.exec(name()) ?? [];
+    const [, startedAt = ''] = /"startedAt":"([^"]+)/.exec(name()) ?? [];
+    if (!pid || !existsSync('/proc/self')) return { isOwn: false, host: 'unknown' };
+    return {
+      isOwn: false,
+      host: existsSync(`/proc/${pid}`) ? 'live' : 'gone',
+      now: Date.now() - Date.parse(startedAt),
+    };
+  };
+  return { read, name, pulse, close: () => {} };
 }
 
 /** Spools a shell's events to a file with no name, in batches. A turn pays for one push, whoever is watching. */
@@ -81,6 +100,8 @@ export function shellFeed(shell: Watchable): Feed {
       if (problem && bytes.length === 0) throw problem;
       return bytes;
     },
+    name: () => path.slice(-36),
+    pulse: () => ({ isOwn: true, host: 'live', ...shell.pulse?.() }),
     close() {
       clearInterval(timer);
       unsubscribe();

@@ -4,10 +4,10 @@ import type { Payload } from './payload.ts';
 
 /** One self-contained document. Its policy lets only our script run, and only a served page connect. */
 export function renderPage(title: string, source: Payload['source']): string {
-  const svgs = Object.fromEntries(Object.entries(charts).map(([name, { svg }]) => [name, svg]));
+  const svgs = Object.fromEntries(Object.entries(charts).map(([name, { svg, outline }]) => [name, { svg, outline }]));
   const payload = JSON.stringify({ charts: svgs, title, source } satisfies Payload).replaceAll('<', '\\u003c');
   const hash = createHash('sha256').update(script).digest('base64');
-  const connect = source && 'stream' in source ? "; connect-src 'self'" : '';
+  const connect = source && 'served' in source ? "; connect-src 'self'" : '';
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

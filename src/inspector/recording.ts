@@ -1,6 +1,12 @@
-import { type AnyEventObject, type AnyStateMachine, getMicrosteps } from 'xstate';
+import {
+  type AnyEventObject,
+  type AnyStateMachine,
+  type AnyStateNode,
+  type AnyTransitionDefinition,
+  getMicrosteps,
+} from 'xstate';
 import type { JournalHeader } from '../effects/journal/format.ts';
-import type { MachineName } from '../machines/commands.ts';
+import type { Command, MachineName } from '../machines/commands.ts';
 import type { EngineEvent } from '../machines/events.ts';
 import type { Id } from '../machines/ids.ts';
 import { type Actor, type EngineState, initialState } from '../machines/state.ts';
@@ -8,9 +14,12 @@ import { createStep, type Parts, type Step } from '../machines/step.ts';
 import { dottedPath, snapshotOf } from '../machines/transition.ts';
 import { partsWith } from '../properties/faults.ts';
 import { type ReplayedStep, Replayer } from '../properties/replayer.ts';
-import { edgeOf, transitionsOf } from './charts/graph.ts';
+import { edgeOf, labelOf } from './charts/graph.ts';
 
 const CHECKPOINT_EVERY = 128;
+
+const eventlessFrom = (node: AnyStateNode | undefined): AnyTransitionDefinition[] =>
+  node ? [...(node.always ?? []), ...eventlessFrom(node.parent)] : [];
 
 export type Row = Omit<ReplayedStep, 'state'>;
 
@@ -28,10 +37,20 @@ export interface Life {
   parent: Id | null;
   label: string;
   pid: number | null;
+  /** That of a child's leader, or of a task's evaluation. */
+  status?: number | undefined;
+  ending?: Extract<Command, { type: 'collect' | 'finishWorker' }>;
   readonly moves: { [Name in MachineName]?: Move[] };
   /** The events that were about it, or had consequences for it. */
   readonly mentions: number[];
   readonly children: Life[];
+}
+
+/** An actor's state, with the chart's edges by which it last moved, and their events and guards. */
+export interface Position {
+  state: string;
+  edges: string[];
+  labels: string[];
 }
 
 /** A journal, folded once. Any moment is then a short fold from the checkpoint before it. */
@@ -43,6 +62,8 @@ export class Recording {
   readonly lanes: { readonly life: Life; readonly moves: Move[]; readonly start: number; end: number }[] = [];
   /** Where a reader would want to start: the first breach, the last signal, or the last process. */
   readonly landmarks: { [Name in 'breach' | 'signal' | 'spawn']?: { index: number; id: Id | undefined } } = {};
+  /** Every shell that it opened has closed. */
+  isClosed = false;
   readonly #parts: Parts;
   readonly #step: Step;
   readonly #replayer: Replayer;
@@ -77,6 +98,13 @@ export class Recording {
       life.pid = event.pid;
       this.landmarks.spawn = { index, id };
     }
+    this.isClosed = state.session.length === 0;
+    if (life && event.type === 'child.exited') life.status = event.exit.status;
+    if (life && event.type === 'task.evaluated') life.status = event.status;
+    for (const command of row.commands) {
+      const ended = this.lives.get(command.id);
+      if (ended && (command.type === 'collect' || command.type === 'finishWorker')) ended.ending = command;
+    }
     const signal = row.commands.find(({ type }) => type === 'signal');
     if (signal) this.landmarks.signal = { index, id: signal.id };
     if (row.breach) this.landmarks.breach ??= { index, id: signal?.id ?? row.subjects.at(-1) ?? id };
@@ -90,28 +118,30 @@ export class Recording {
       .reduce((state, { event }) => this.#step(state, event)[0], this.#checkpoints[checkpoint] as EngineState);
   }
 
-  /** The state that an actor is in at `index`, and the chart's edges by which it last moved. */
-  positionAt(name: MachineName, life: Life, index: number): { state: string; edges: string[] } {
+  positionAt(name: MachineName, life: Life, index: number): Position {
     const moves = life.moves[name] ?? [];
     const latest = moves.findLast((move) => move.index <= index)?.index;
     const machine: AnyStateMachine = this.#parts[name];
-    const position = { state: '', edges: [] as string[] };
+    const position: Position = { state: '', edges: [], labels: [] };
     const covers = (path: string[], value: string): boolean =>
       path.every((key, depth) => value.split('.')[depth] === key);
     for (const { from, event } of moves.filter((move) => move.index === latest)) {
       position.state = from.value;
-      for (const [order, [snapshot]] of getMicrosteps(machine, snapshotOf(machine, from), event).entries()) {
+      const start = snapshotOf(machine, from);
+      for (const [order, [snapshot]] of getMicrosteps(machine, start, event).entries()) {
         const [before, after] = [position.state, dottedPath(snapshot.value)];
         position.state = after;
-        let node = before === after ? undefined : machine.getStateNodeById(`${machine.id}.${before}`);
-        for (; node; node = node.parent) {
-          const taken = transitionsOf(node).find(
-            ({ eventType, target }) =>
-              eventType === (order === 0 ? event.type : '') && target?.[0] && covers(target[0].path, after),
-          );
-          if (taken) position.edges.push(edgeOf(taken));
-          if (taken) break;
-        }
+        // XState says which transition an event selects. An eventless one is known by where it led.
+        const candidates =
+          order === 0
+            ? machine.getTransitionData(start, event)
+            : eventlessFrom(machine.getStateNodeById(`${machine.id}.${before}`));
+        const taken = candidates.find(
+          ({ target }) => target?.[0] && (order === 0 || (before !== after && covers(target[0].path, after))),
+        );
+        if (!taken) continue;
+        position.edges.push(edgeOf(taken));
+        position.labels.push(labelOf(taken));
       }
     }
     return position;

@@ -67,7 +67,7 @@ export type EffectEvent =
   /** `shields` says that it may run cleanups which a cancel must wait for. */
   | { type: 'task.compiled'; id: Id; shields?: boolean | undefined }
   | { type: 'task.rejected'; id: Id }
-  | { type: 'task.evaluated'; id: Id }
+  | { type: 'task.evaluated'; id: Id; status?: number | undefined }
   /** It has read all its input, and waits for more. It is a `guess` where the kernel would not say. */
   | { type: 'task.asked'; id: Id; guess: boolean }
   | { type: 'task.childRequested'; id: Id; child: Id; name: string; shielded?: boolean | undefined }

@@ -19,8 +19,17 @@ const TIMERS: Readonly<Record<Timer, string>> = {
 
 const quoted = (label: string): string => (label ? `: ${label}` : '');
 
-const list = (processes: readonly { pid: number; name: string }[]): string =>
-  processes.map(({ pid, name }) => `${pid} (${name})`).join(', ');
+const MOST_LISTED = 6;
+
+export const shortList = (items: readonly string[]): string =>
+  items.length > MOST_LISTED + 1
+    ? `${items.slice(0, MOST_LISTED).join(', ')} and ${items.length - MOST_LISTED} more`
+    : items.join(', ');
+
+const list = (processes: readonly { pid: number; name: string; grouped?: boolean }[]): string =>
+  shortList(
+    processes.map(({ pid, name, grouped }) => `${pid} (${name}${grouped === false ? ', which left its group' : ''})`),
+  );
 
 export function describeEvent(event: EngineEvent): string {
   switch (event.type) {

@@ -5,6 +5,7 @@ import type { Description, Enclosure } from '../effects/enclosures/enclosure.ts'
 import type { JournalEntry } from '../effects/journal/format.ts';
 import { Journal } from '../effects/journal/writer.ts';
 import { Reaper } from '../effects/reaper.ts';
+import type { Activity } from '../effects/watching/activity.ts';
 import type { Limits } from '../effects/watching/limits.ts';
 import type { Diagnostic } from '../languages/port.ts';
 import type { AgentCommand } from '../machines/agent/context.ts';
@@ -53,6 +54,7 @@ interface EngineSettings {
   readonly limits: Limits | undefined;
 }
 
+const MOST_PULSED = 16;
 const MOST = { worker: { count: 4096, noun: 'workers' }, session: { count: 1024, noun: 'forks' } };
 
 /** What a shell and its forks share: one state, one mailbox, one reaper and one journal. */
@@ -62,7 +64,7 @@ export class Engine {
   readonly journal: Journal;
   readonly performers = new Map<Id, Performer>();
   /** By the id of the worker that owns each, or would inherit it. */
-  readonly tasks = new Map<Id, { perform(command: TaskCommand): void }>();
+  readonly tasks = new Map<Id, { perform(command: TaskCommand): void; activity(): Activity[] }>();
   readonly clock: Clock;
   readonly #step: Step;
   readonly #reaper: Pick<Reaper, 'execute'>;
@@ -83,7 +85,9 @@ export class Engine {
     this.#step = simulation?.step ?? step;
     this.settings = settings;
     this.#state = initialState(graceMs);
-    this.journal = new Journal(journal, { graceMs }, (error) => this.#warnings.push(warning(error.message)));
+    this.journal = new Journal(journal, { graceMs, pid: process.pid }, (error) =>
+      this.#warnings.push(warning(error.message)),
+    );
     this.supervisor = new Supervisor(backend, graceMs, (event) => this.dispatch(event), simulation);
     const fire = (id: Id, timer: Timer): void => this.dispatch({ type: 'timer.fired', id, timer });
     this.#reaper = simulation?.reaper(fire) ?? new Reaper(() => this.#now(), fire);
@@ -115,6 +119,12 @@ export class Engine {
   remainingMs(worker: Id): number | null {
     const deadlineAt = find(this.#state.worker, worker)?.context.deadlineAt ?? null;
     return deadlineAt === null ? null : Math.max(deadlineAt - this.#now(), 0);
+  }
+
+  /** The time on the journal's clock, and what the latest tasks' processes are doing. */
+  pulse(): { now: number; activity: Record<Id, Activity[]> } {
+    const tasks = [...this.tasks].slice(-MOST_PULSED);
+    return { now: this.#now(), activity: Object.fromEntries(tasks.map(([id, task]) => [id, task.activity()])) };
   }
 
   isStopped(worker: Id): boolean {

@@ -5,7 +5,7 @@ import { claimSignals } from '../effects/signals.ts';
 import type { Limits } from '../effects/watching/limits.ts';
 import type { Vocabulary } from '../languages/port.ts';
 import type { Core } from './core.ts';
-import type { Listener } from './engine.ts';
+import type { Engine, Listener } from './engine.ts';
 import type { Exchange } from './exchange.ts';
 import { type Command, captureFrame, type Frame, type RunOptions, sourceOf } from './frame.ts';
 import { labelOf } from './label.ts';
@@ -127,6 +127,11 @@ export class Shell {
   /** @internal The time by its clock, which is simulated when a harness is explored. */
   now(): number {
     return this.#core.engine.clock.now();
+  }
+
+  /** @internal For a live inspector. */
+  pulse(): ReturnType<Engine['pulse']> {
+    return this.#core.engine.pulse();
   }
 
   /** @internal A private folder that commands can read, and that goes with the shell. */

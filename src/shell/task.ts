@@ -1,4 +1,5 @@
 import { Grant } from '../effects/grants/grant.ts';
+import type { Activity } from '../effects/watching/activity.ts';
 import { type Limits, tighter } from '../effects/watching/limits.ts';
 import {
   type Compiled,
@@ -12,7 +13,7 @@ import type { Seat, TaskCommand } from '../machines/commands.ts';
 import { heirOf, type Id } from '../machines/ids.ts';
 import type { Cause } from '../machines/scope/cause.ts';
 import type { Engine } from './engine.ts';
-import type { Ending } from './outcome.ts';
+import { type Ending, statusOf } from './outcome.ts';
 import { type StreamPlan, TaskProcesses } from './processes.ts';
 
 export interface TaskPlan extends StreamPlan, Pick<TaskPort, 'watch' | 'surface' | 'spawnWorker'> {
@@ -123,6 +124,10 @@ export class Task implements TaskPort {
     }
   }
 
+  activity(): Activity[] {
+    return this.processes.observer.activity(this.#grant.confines);
+  }
+
   /** What its ending has to say of why it was stopped. */
   get findings(): Partial<Ending> {
     return this.#findings;
@@ -131,7 +136,7 @@ export class Task implements TaskPort {
   /** For when its owner is cancelled, before any signal. */
   noteCause(cause: Cause): void {
     if (cause === 'deadline' && !this.#findings.activity)
-      this.#findings = { ...this.#findings, activity: this.processes.observer.activity(this.#grant.confines) };
+      this.#findings = { ...this.#findings, activity: this.activity() };
   }
 
   /** Tells the machines when it next asks for input. Gives what stops that. */
@@ -196,7 +201,11 @@ export class Task implements TaskPort {
 
   async #evaluate(): Promise<void> {
     if (this.#compiled?.kind === 'program') this.#evaluation = await this.#compiled.evaluate().catch(failed);
-    this.#engine.dispatch({ type: 'task.evaluated', id: this.id });
+    this.#engine.dispatch({
+      type: 'task.evaluated',
+      id: this.id,
+      ...(this.#evaluation && { status: statusOf(this.#evaluation.result) }),
+    });
     this.#notify('evaluated');
   }
 

@@ -29,14 +29,14 @@ test('a viewer gets every event, and one that never reads holds up neither turns
   const shell = open();
   const inspector = await inspect(shell);
   const stalled = (await ask(`${inspector.url}journal`)).on('error', () => {});
-  const read = text(await ask(`${inspector.url}journal`));
   for (let count = 0; count < 600; count++) shell.scope().cancel();
   await expect(inspect(shell)).rejects.toThrow('inspect it sooner');
   await shell.run(':');
   await shell.close();
+  const read = await text(await ask(`${inspector.url}journal`));
   await inspector.close();
   stalled.destroy();
-  const numbers = (await read)
+  const numbers = read
     .trim()
     .split('\n')
     .slice(1)
@@ -49,7 +49,9 @@ test.each([
   ['repl', '--inspect'],
   ['mcp', '--inspect', '--profile', 'unrestricted'],
 ])('%s prints the URL on stderr, and still ends', async (...args) => {
-  const stderr = expect.stringMatching(/^turnscope: inspector at http:\/\/127\.0\.0\.1:\d+\/[\w-]{32}\/\n$/);
+  const stderr = expect.stringMatching(
+    /^turnscope: inspector at http:\/\/127\.0\.0\.1:\d+\/[\w-]{32}\/\n.*add --journal FILE.*\n$/,
+  );
   expect(await cli(args).ended).toMatchObject({ status: 0, stdout: '', stderr });
 });
 
@@ -67,6 +69,15 @@ test('wrong input is named, and --html replaces only its own kind', async () => 
   const run = (...args) => cli(['inspect', ...args], { cwd }).ended;
   const refused = (cause) => ({ status: 2, stderr: expect.stringContaining(cause) });
   expect(await run('notes')).toMatchObject(refused('not a turnscope journal'));
+  for (const [content, cause] of [
+    ['', 'it is empty'],
+    ['{"journal":"turns', 'no header'],
+    ['{"a":1}', 'no header'],
+  ]) {
+    writeFileSync(`${cwd}/bad`, content);
+    expect(await run('bad', '--html', 'out')).toMatchObject(refused(cause));
+  }
+  expect((await run('--html', '-')).stdout).toMatch(/^<!doctype html>/);
   expect(await run('absent')).toMatchObject(refused('cannot inspect absent'));
   expect(await run('--format', 'svg', '--chart', 'x')).toMatchObject(refused("no chart 'x'"));
   expect(await run('--html', 'notes')).toMatchObject(refused('is not an inspector page'));

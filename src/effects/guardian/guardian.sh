@@ -9,5 +9,5 @@ while read -r verb key text; do
   esac
 done
 case $(unset GUARDIAN SWEEP; export -p) in
-  *NOTE_*) exec "$RUNTIME" -e 'eval(process.env.SWEEP)' "$0" ;;
+  *NOTE_*) exec "$RUNTIME" "$EVALUATE" 'Function("require", process.env.SWEEP)(process.getBuiltinModule)' "$0" ;;
 esac

@@ -27,6 +27,7 @@ function program(): Program {
     GUARDIAN: script,
     SWEEP: sweep,
     RUNTIME: process.execPath,
+    EVALUATE: process.versions.deno ? 'eval' : '-e',
     // Without this, Electron's executable would start the application again.
     ELECTRON_RUN_AS_NODE: '1',
     LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH ?? '',

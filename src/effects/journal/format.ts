@@ -9,6 +9,8 @@ export interface JournalHeader {
   readonly graceMs: number;
   /** The wall-clock time at which `at` is zero. */
   readonly startedAt: string;
+  /** The host that wrote it, so that a viewer can tell a dead one from a quiet one. */
+  readonly pid?: number | undefined;
   /** Set in a counterexample: the bug that was put back into `step`. */
   readonly fault?: string | undefined;
   readonly counterexample?: Counterexample | undefined;
@@ -25,7 +27,7 @@ export interface Counterexample {
   readonly steps: readonly (string | null)[];
 }
 
-export type JournalSettings = Pick<JournalHeader, 'graceMs' | 'fault' | 'counterexample'>;
+export type JournalSettings = Pick<JournalHeader, 'graceMs' | 'pid' | 'fault' | 'counterexample'>;
 
 /** Every later line. `seq` counts from 1, without gaps. */
 export type JournalEntry = EngineEvent & { readonly seq: number };

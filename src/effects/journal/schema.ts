@@ -19,6 +19,7 @@ export const headerSchema: z.ZodType<JournalHeader> = z.object({
   version: z.int().positive(),
   graceMs: ms,
   startedAt: z.string(),
+  pid: z.int().optional(),
   fault: z.string().optional(),
   counterexample: z
     .object({ invariant: z.string(), message: z.string(), steps: z.array(z.string().nullable()) })
@@ -49,7 +50,8 @@ export const entrySchema: z.ZodType<JournalEntry> = z.discriminatedUnion('type',
   entry(['worker.signalled'], { id: worker, signal: z.string() }),
   entry(['task.asked'], { id: task, guess: z.boolean() }),
   entry(['task.compiled'], { id: task, shields: z.boolean().optional() }),
-  entry(['task.rejected', 'task.evaluated'], { id: task }),
+  entry(['task.rejected'], { id: task }),
+  entry(['task.evaluated'], { id: task, status: z.number().optional() }),
   entry(['task.childRequested'], { id: task, child, name: z.string(), shielded: z.boolean().optional() }),
   entry(['turn.hookReturned'], { id: turn, hook: z.enum(['preExec', 'postExec']) }),
   entry(['turn.collected'], { id: turn }),

@@ -42,7 +42,7 @@ function describeGuard(guard: unknown): string {
   return name === 'not' ? `not ${describeGuard(guards[0])}` : guards.map(describeGuard).join(` ${name} `);
 }
 
-const labelOf = ({ eventType, guard }: AnyTransitionDefinition): string =>
+export const labelOf = ({ eventType, guard }: AnyTransitionDefinition): string =>
   [eventType, guard && `[${describeGuard(guard)}]`].filter(Boolean).join(' ') || 'always';
 
 const leaf = (id: string, name: string, kind: State['kind']): State => ({ id, name, kind, handles: [], children: [] });
@@ -79,6 +79,18 @@ export function graphOf(machine: AnyStateMachine): Graph {
   }
   return { root: visit(machine.root), edges: [...edges.values()] };
 }
+
+const bare = (state: State): State => ({
+  ...state,
+  handles: [],
+  children: state.children.filter(({ kind }) => kind !== 'start').map(bare),
+});
+
+/** Only the states and the arrows, which are small enough to read whole in a panel. */
+export const outlineOf = ({ root, edges }: Graph): Graph => ({
+  root: bare(root),
+  edges: edges.filter(({ labels }) => labels.length > 0).map((edge) => ({ ...edge, labels: [] })),
+});
 
 export function causeLattice(): Graph {
   const names = ['none', ...CAUSES];

@@ -3,12 +3,13 @@ import type { Edge, Graph, State } from './graph.ts';
 
 /** Text is monospaced, so its size is known without a browser. */
 const SMALL = { width: 6.7, height: 14 };
-const NAME = { width: 8.5, height: 30 };
+/** A state's name is this many times as wide, for each character, as its font's size. */
+const NAME = { width: 0.61, height: 30 };
 const PADDING = 12;
 
 /** The variables are the page's; a file by itself uses the fallbacks. */
 const STYLE = `.chart text{font:11px ui-monospace,Menlo,Consolas,monospace;fill:var(--muted,#57606a)}
-.chart .name{font-size:14px;font-weight:600;fill:var(--text,#1f2328)}
+.chart .name{font-weight:600;fill:var(--text,#1f2328)}
 .chart rect{fill:var(--state,#f6f8fa);stroke:var(--edge,#8c959f)}
 .chart .compound>rect{fill:var(--panel,#fff)}
 .chart .paper{fill:var(--panel,#fff);stroke:none}
@@ -31,10 +32,10 @@ const notesOf = (state: State): string[] => state.handles.map((label) => `↻ ${
 const linesOf = (edge: Edge): string[] =>
   edge.labels.flatMap((label) => label.replace(/ (?=\[)|(?<= and) /g, '\n\u00a0\u00a0').split('\n'));
 
-function nodeOf(state: State): ElkNode {
+function nodeOf(state: State, fontSize: number): ElkNode {
   const id = state.id || '.';
   if (state.kind === 'start') return { id, width: 10, height: 10 };
-  const width = Math.max(state.name.length * NAME.width, widest(notesOf(state))) + 2 * PADDING;
+  const width = Math.max(state.name.length * NAME.width * fontSize, widest(notesOf(state))) + 2 * PADDING;
   const height = NAME.height + (state.handles.length > 0 ? state.handles.length * SMALL.height + 4 : 0);
   if (state.children.length === 0) return { id, width, height };
   // An empty node as wide as the heading keeps the box wide enough for it.
@@ -42,7 +43,7 @@ function nodeOf(state: State): ElkNode {
   const padding = `[top=${height + 4},left=${PADDING},bottom=${PADDING},right=${PADDING}]`;
   return {
     id,
-    children: [...state.children.map(nodeOf), strut],
+    children: [...state.children.map((child) => nodeOf(child, fontSize)), strut],
     layoutOptions: { ...SPACING, 'elk.padding': padding },
   };
 }
@@ -79,8 +80,8 @@ function drawEdge(edge: Edge, { sections = [], labels = [] }: ElkExtendedEdge): 
 }
 
 /** Every name here is an identifier from a machine's definition, never a user's text. */
-export async function toSvg({ root, edges }: Graph): Promise<string> {
-  const top = nodeOf(root);
+export async function toSvg({ root, edges }: Graph, fontSize = 14): Promise<string> {
+  const top = nodeOf(root, fontSize);
   const laid = await new (Elk as unknown as typeof Elk.default)().layout({
     ...top,
     edges: edges.map(edgeFor),
@@ -97,7 +98,7 @@ export async function toSvg({ root, edges }: Graph): Promise<string> {
   const [width, height] = [round(laid.width ?? 0), round(laid.height ?? 0)];
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" class="chart" viewBox="0 0 ${width} ${height}" width="${width}" height="${height}" role="img" aria-label="The ${root.name} chart">`,
-    `<style>${STYLE}</style>`,
+    `<style>${STYLE}.chart .name{font-size:${fontSize}px}</style>`,
     '<marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0 8 4 0 8z"/></marker>',
     `<rect class="paper" width="${width}" height="${height}"/>`,
     ...drawState(root, laid),

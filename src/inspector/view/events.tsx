@@ -1,31 +1,21 @@
 import type { JSX } from 'preact';
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Command } from '../../machines/commands.ts';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Row } from '../recording.ts';
+import { describeCommand } from './filter.ts';
 import type { Moment } from './moment.ts';
+import { Panel } from './panel.tsx';
 
 const PAGE = 25;
 
-function describe({ type, id, ...rest }: Command): string {
-  const details = Object.entries(rest).filter(([, value]) => value !== null && `${value}` !== '');
-  const show = (value: unknown): string =>
-    typeof value === 'string' ? value : JSON.stringify(value).replaceAll('"', '');
-  return [type, id, ...details.map(([key, value]) => `${key}=${show(value)}`)].join(' ');
+interface Props extends Moment {
+  readonly filter: string;
+  readonly matches: readonly number[];
+  setFilter(filter: string): void;
 }
 
-const textOf = ({ event, happened, consequences, commands }: Row): string =>
-  `${event.type} ${happened} ${consequences} ${commands.map(({ type, id }) => `${type} ${id}`)}`.toLowerCase();
-
 /** The events round the moment that match the filter. */
-export function Events({ recording: { rows }, index, seek }: Moment): JSX.Element {
-  const [filter, setFilter] = useState('');
+export function Events({ recording: { rows }, index, seek, choose, filter, setFilter, matches }: Props): JSX.Element {
   const list = useRef<HTMLDivElement>(null);
-  const found = useMemo(() => ({ searched: 0, matches: [] as number[] }), [filter]);
-  const words = filter.toLowerCase().split(' ').filter(Boolean);
-  for (; found.searched < rows.length; found.searched++) {
-    if (words.every((word) => textOf(rows[found.searched] as Row).includes(word))) found.matches.push(found.searched);
-  }
-  const { matches } = found;
   const here = matches.findLastIndex((at) => at <= index);
   const [start, end] = [Math.max(here - PAGE, 0), here + PAGE];
   useLayoutEffect(
@@ -39,35 +29,42 @@ export function Events({ recording: { rows }, index, seek }: Moment): JSX.Elemen
       </button>
     );
 
+  const tools = (
+    <>
+      <input
+        type="search"
+        aria-label="Filter"
+        placeholder="Filter: id, pid or word"
+        value={filter}
+        onInput={(event) => setFilter(event.currentTarget.value)}
+      />
+      <span class="muted">{matches.length}</span>
+    </>
+  );
+
   return (
-    <section class="events" aria-label="Events">
-      <h2>
-        Events
-        <input
-          type="search"
-          aria-label="Filter"
-          placeholder="Filter: id, pid or word"
-          onInput={(event) => setFilter(event.currentTarget.value)}
-        />
-        <span class="muted">{matches.length}</span>
-      </h2>
+    <Panel name="Events" tools={tools}>
       <div class="scroll" ref={list}>
         {more('Earlier', matches[start - 1])}
         {matches.slice(start, end).map((at) => {
-          const { happened, commands, breach } = rows[at] as Row;
+          const { event, happened, commands, breach, subjects } = rows[at] as Row;
           return (
             <button
               type="button"
               key={at}
               class={at > index ? 'line later' : 'line'}
               aria-current={at === matches[here]}
-              onClick={() => seek(at)}
+              onClick={() => {
+                const subject = 'id' in event ? event.id : subjects[0];
+                if (subject) choose(subject);
+                seek(at);
+              }}
             >
               <time>{at + 1}</time>
               <span class={breach && 'signal'}>
                 {happened}
                 <code>
-                  {commands.slice(0, PAGE).map(describe).join('\n')}
+                  {commands.slice(0, PAGE).map(describeCommand).join('\n')}
                   {commands.length > PAGE && `\nand ${commands.length - PAGE} more`}
                 </code>
               </span>
@@ -77,6 +74,6 @@ export function Events({ recording: { rows }, index, seek }: Moment): JSX.Elemen
         {more('Later', matches[end])}
         {matches.length === 0 && <p class="muted">No event matches.</p>}
       </div>
-    </section>
+    </Panel>
   );
 }

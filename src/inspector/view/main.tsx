@@ -1,101 +1,39 @@
 import { type JSX, render } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { Payload } from '../payload.ts';
-import type { Recording } from '../recording.ts';
 import { Charts } from './charts.tsx';
-import { Events } from './events.tsx';
-import { type Loaded, load } from './load.ts';
-import { clock, type Moment, timeAt } from './moment.ts';
-import { Scopes } from './scopes.tsx';
-import { Story } from './story.tsx';
-import { Timeline } from './timeline.tsx';
+import { type Loaded, load, type Status } from './load.ts';
+import { Viewer } from './viewer.tsx';
 
 const payload: Payload = JSON.parse(document.getElementById('payload')?.textContent as string);
-const STATUS = { loading: 'Loading', following: 'Following', ended: 'Disconnected', loaded: 'Saved' };
-
-/** Until the user seeks: a breach, or else the present while anything is open, or else the last signal or process. */
-function opening(recording: Recording): { index: number; id: string | undefined } {
-  const { breach, signal, spawn } = recording.landmarks;
-  const index = recording.rows.length - 1;
-  const { session, child } = recording.stateAt(index);
-  if (breach) return breach;
-  if (session.length > 0) return { index, id: child.at(-1)?.context.id ?? spawn?.id };
-  return signal ?? spawn ?? { index, id: undefined };
-}
-
-function Viewer({ recording, heading }: { recording: Recording; heading: JSX.Element }): JSX.Element {
-  const [sought, setSought] = useState<number>();
-  const [picked, choose] = useState<string>();
-  const last = recording.rows.length - 1;
-  const start = useMemo(() => opening(recording), [recording, last]);
-  const index = Math.min(sought ?? start.index, last);
-  const state = useMemo(() => recording.stateAt(index), [recording, index]);
-  const seek = (to: number): void => setSought(Math.max(to, 0) >= last ? Infinity : Math.max(to, 0));
-  const moment: Moment = {
-    recording,
-    index,
-    state,
-    chosen: recording.lives.get(picked ?? start.id ?? ''),
-    seek,
-    choose,
-  };
-
-  document.onkeydown = (event) => {
-    const stride = event.shiftKey ? 20 : 1;
-    const to = { ArrowLeft: index - stride, ArrowRight: index + stride, Home: 0, End: last }[event.key];
-    if (to === undefined || event.altKey || event.metaKey || (event.target as HTMLInputElement).type === 'search')
-      return;
-    event.preventDefault();
-    seek(to);
-  };
-
-  const breach = recording.rows[recording.landmarks.breach?.index ?? -1]?.breach;
-  return (
-    <>
-      <header>
-        {heading}
-        <button type="button" aria-label="Step back" onClick={() => seek(index - 1)}>
-          ←
-        </button>
-        <button type="button" aria-label="Step forward" onClick={() => seek(index + 1)}>
-          →
-        </button>
-        <input
-          type="range"
-          aria-label="Moment"
-          min={0}
-          max={last}
-          value={index}
-          onInput={(event) => seek(event.currentTarget.valueAsNumber)}
-        />
-        <output>
-          event {index + 1} of {last + 1}, at {clock(timeAt(recording, index))}
-        </output>
-      </header>
-      {breach && (
-        <p role="alert">
-          Event {(recording.landmarks.breach?.index ?? 0) + 1} breaks “{breach.invariant}”: {breach.message}
-          {recording.header.fault && ` (with the fault ${recording.header.fault})`}
-        </p>
-      )}
-      <main>
-        <Scopes {...moment} />
-        <Story {...moment} />
-        <Charts charts={payload.charts} moment={moment} />
-        <Timeline {...moment} />
-        <Events {...moment} />
-      </main>
-    </>
-  );
-}
+const STATUS: Record<Status, string> = {
+  loading: 'Loading',
+  following: 'Following',
+  closed: 'The host closed',
+  died: 'The host died',
+  unfinished: 'The journal stops here',
+  disconnected: 'Disconnected',
+};
 
 function App(): JSX.Element {
-  const [{ recording, status, problem }, setLoaded] = useState<Loaded>({ recording: undefined, status: 'loading' });
+  const [{ recordings, status, problem, pulse }, setLoaded] = useState<Loaded>({ recordings: [], status: 'loading' });
+  const [shown, setShown] = useState(-1);
   useEffect(() => void (payload.source && load(payload.source, setLoaded)), []);
+  const recording = recordings.at(shown);
   const heading = (
     <>
       <h1>turnscope</h1>
       <span>{payload.title}</span>
+      {recordings.length > 1 && (
+        <select aria-label="Shell" value={shown} onChange={(event) => setShown(Number(event.currentTarget.value))}>
+          <option value={-1}>The latest shell</option>
+          {recordings.slice(0, -1).map(({ header }, index) => (
+            <option key={header} value={index}>
+              Shell {index + 1}
+            </option>
+          ))}
+        </select>
+      )}
       {payload.source && (
         <span role="status" class={status}>
           {STATUS[status]}
@@ -109,7 +47,13 @@ function App(): JSX.Element {
   return (
     <>
       {recording?.rows.length ? (
-        <Viewer key={recording.header} recording={recording} heading={heading} />
+        <Viewer
+          key={recording.header}
+          recording={recording}
+          heading={heading}
+          charts={payload.charts}
+          pulse={status === 'following' && shown < 0 ? pulse : undefined}
+        />
       ) : (
         <>
           <header>

@@ -1,5 +1,6 @@
 import type { Id } from '../../machines/ids.ts';
 import type { EngineState } from '../../machines/state.ts';
+import type { Pulse } from '../pulse.ts';
 import type { Life, Recording, Row } from '../recording.ts';
 
 /** What every panel shows: one point of a recording, and the chosen turn, worker or process. */
@@ -7,6 +8,11 @@ export interface Moment {
   readonly recording: Recording;
   readonly index: number;
   readonly state: EngineState;
+  readonly isLive: boolean;
+  /** The time of this moment, and of the last. While the host lives, the last is the present. */
+  readonly now: number;
+  readonly endsAt: number;
+  readonly activity: NonNullable<Pulse['activity']>;
   readonly chosen: Life | undefined;
   seek(index: number): void;
   choose(id: Id): void;

@@ -1,13 +1,16 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { shortList } from '../../properties/narrator.ts';
 import type { Row } from '../recording.ts';
 import { ancestry, clock, type Moment, titleOf } from './moment.ts';
+import { Panel } from './panel.tsx';
+import { inWords, stateInWords } from './words.ts';
 
 const MOST_SHOWN = 100;
 const ROUTINE = /^(?:child\.(?:surveyed|drained)|task\.(?:compiled|evaluated|childRequested)|turn\.collected)$/;
 
 /** What happened to the chosen one, to its owner and to its processes. Later events are dimmed. */
-export function Story({ recording, index, state, chosen, seek }: Moment): JSX.Element {
+export function Story({ recording, index, state, chosen, isLive, seek }: Moment): JSX.Element {
   const list = useRef<HTMLDivElement>(null);
   const cast = chosen
     ? [...ancestry(recording, chosen).slice(0, chosen.moves.child ? 2 : 1), ...chosen.children.slice(-20)]
@@ -19,24 +22,30 @@ export function Story({ recording, index, state, chosen, seek }: Moment): JSX.El
   const lines = [...mentions]
     .sort((a, b) => a - b)
     .map((at) => {
-      const { event, happened, consequences, subjects } = recording.rows[at] as Row;
-      const results = consequences.filter((_, order) => ids.has(subjects[order]));
-      return { at, time: event.at, happened: ROUTINE.test(event.type) ? '' : happened, results };
+      const { event, happened, consequences, subjects, commands } = recording.rows[at] as Row;
+      const results = consequences
+        .filter((_, order) => ids.has(subjects[order]))
+        .map((each) => inWords(recording, each));
+      const interrupts = commands.some((each) => each.type === 'announce' && each.cause === 'interrupt');
+      const spared = interrupts
+        ? recording.stateAt(at).worker.flatMap(({ context }) => recording.lives.get(context.id) ?? [])
+        : [];
+      if (spared.length > 0) results.push(`Spared: ${shortList(spared.map(titleOf))}`);
+      const sentence = 'label' in event ? happened : inWords(recording, happened);
+      return { at, time: event.at, happened: ROUTINE.test(event.type) ? '' : sentence, results };
     })
     .filter(({ happened, results }) => happened || results.length > 0)
     .slice(-MOST_SHOWN);
   const current = lines.findLast(({ at }) => at <= index)?.at;
-  const waiting = [...state.turn, ...state.worker, ...state.child].filter(({ context }) => ids.has(context.id));
+  const waiting = [...state.turn, ...state.worker, ...state.agent].filter(({ context }) => ids.has(context.id));
+  const [when, is] = isLive && index === recording.rows.length - 1 ? ['Now', 'is'] : ['At this event', 'was'];
   useLayoutEffect(
     () => list.current?.querySelector('[aria-current=true]')?.scrollIntoView({ block: 'nearest' }),
     [current, chosen],
   );
 
   return (
-    <section class="story" aria-label="Story">
-      <h2>
-        Story <span class="muted">{chosen && titleOf(chosen)}</span>
-      </h2>
+    <Panel name="Story" tools={<span class="muted">{chosen && titleOf(chosen)}</span>}>
       <div class="scroll" ref={list}>
         {!chosen && <p class="muted">Choose a turn, a worker or a process.</p>}
         {lines.map(({ at, time, happened, results }) => (
@@ -60,8 +69,10 @@ export function Story({ recording, index, state, chosen, seek }: Moment): JSX.El
         ))}
       </div>
       {waiting.length > 0 && (
-        <footer>Now {waiting.map(({ value, context }) => `${context.id} is in ${value}`).join(', and ')}.</footer>
+        <footer>
+          {when} {waiting.map(({ value, context }) => `${context.id} ${is} ${stateInWords(value)}`).join(', and ')}.
+        </footer>
       )}
-    </section>
+    </Panel>
   );
 }
