@@ -1,4 +1,4 @@
-// What each runner does about stopping, with its own timeout option and otherwise its defaults.
+// What each runner does about stopping, with its own timeout, and for execa 10 the option that its docs give for descendants.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -25,7 +25,8 @@ export default {
     const shell = createShell({ cwd });
     const runners = {
       turnscope: (source) => shell.run(source, { timeoutMs }),
-      execa: (source) => execa('bash', ['-c', source], { cwd, timeout: timeoutMs, reject: false }),
+      execa: (source) =>
+        execa('bash', ['-c', source], { cwd, timeout: timeoutMs, reject: false, killDescendants: true }),
       zx: (source) =>
         $({ cwd, timeout: timeoutMs, nothrow: true, quiet: true })(Object.assign([source], { raw: [source] })),
     };

@@ -7,12 +7,14 @@ import behaviour from './behaviour.mjs';
 import cancel from './cancel.mjs';
 import growth from './growth.mjs';
 import inspector from './inspector.mjs';
+import mix from './mix.mjs';
 import ral from './ral.mjs';
 import startup from './startup.mjs';
 import terminal from './terminal.mjs';
 
 const benchmarks = {
   ...behaviour,
+  ...mix,
   ...bash,
   ...terminal,
   ...cancel,

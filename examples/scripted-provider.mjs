@@ -27,12 +27,23 @@ const FORMATS = {
       ];
       yield {
         type: 'message_start',
-        message: { id: 'm', model: 'scripted', usage: { input_tokens: 1, cache_read_input_tokens: 3 } },
+        message: {
+          id: 'm',
+          type: 'message',
+          role: 'assistant',
+          content: [],
+          model: 'scripted',
+          usage: { input_tokens: 1, cache_read_input_tokens: 3 },
+        },
       };
       if (text) yield* block(0, { type: 'text', text: '' }, { type: 'text_delta', text });
       yield 'midway';
       for (const [index, { id, name, input }] of calls.entries())
-        yield* block(index + 1, { type: 'tool_use', id, name }, { type: 'input_json_delta', partial_json: input });
+        yield* block(
+          index + Number(Boolean(text)),
+          { type: 'tool_use', id, name, input: {} },
+          { type: 'input_json_delta', partial_json: input },
+        );
       const delta = {
         stop_reason:
           { cutOff: 'max_tokens', refused: 'refusal' }[ending] ?? (calls.length > 0 ? 'tool_use' : 'end_turn'),
@@ -149,7 +160,8 @@ export async function scriptedProvider(script) {
     if (!body.stream) return void response.end(JSON.stringify(format.whole(step.text ?? '', calls)));
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of format.events(step.text ?? '', calls, step.ending)) {
-      if (event !== 'midway') response.write(`data: ${JSON.stringify(event)}\n\n`);
+      if (event !== 'midway')
+        response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
       else if (step.midway) return void (step.midway === 'drop' && response.socket.end());
     }
     response.end();

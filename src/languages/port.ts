@@ -201,7 +201,7 @@ export interface TaskPort {
   readonly grant: Grant;
   /** Runs when the time for cleanups is over. */
   onPierce(listener: () => void): void;
-  /** A worker under the durable root, with this task's death-clock. */
+  /** A worker under the durable root, with the lifetime that this task gives its workers. */
   spawnWorker(name: string, grant: Grant, evaluate: (task: TaskPort) => Promise<Evaluation>): WorkerPort;
   /** Each is there only if the host installed it. */
   readonly watch: ((line: string) => void) | undefined;

@@ -28,7 +28,10 @@ export const shortList = (items: readonly string[]): string =>
 
 const list = (processes: readonly { pid: number; name: string; grouped?: boolean }[]): string =>
   shortList(
-    processes.map(({ pid, name, grouped }) => `${pid} (${name}${grouped === false ? ', which left its group' : ''})`),
+    processes.map(
+      ({ pid, name, grouped }) =>
+        `${pid} (${name}${grouped === false && name !== 'unknown' ? ', which left its group' : ''})`,
+    ),
   );
 
 export function describeEvent(event: EngineEvent): string {

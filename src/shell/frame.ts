@@ -103,7 +103,7 @@ export interface Frame extends ScopeOptions {
   readonly onWatch?: (line: string) => void;
   /** Stop after the static phase. A source that passes it gives status 0. */
   readonly checkOnly?: boolean;
-  /** The death-clock of every worker born in the turn. */
+  /** The lifetime of every worker born in the turn. */
   readonly workerLifetimeMs?: number;
   readonly interactive?: Interactive;
   readonly script?: {

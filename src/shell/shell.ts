@@ -27,7 +27,7 @@ import type { Worker } from './worker.ts';
 export interface SpawnOptions {
   /** By default, the start of its source. */
   readonly name?: string;
-  /** Its death-clock: it is cancelled with Deadline after this long. */
+  /** It is cancelled after this long, with the cause `deadline`. */
   readonly lifetimeMs?: number;
   readonly capabilities?: Capabilities;
   readonly terminal?: TerminalOption;

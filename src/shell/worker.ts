@@ -153,7 +153,7 @@ export class Worker {
     return true;
   }
 
-  /** Until its timeout or its death-clock stops it. Null if it has neither, or has ended. */
+  /** Until its timeout or its lifetime stops it. Null if it has neither, or has ended. */
   get remainingMs(): number | null {
     return this.#engine.remainingMs(this.id);
   }

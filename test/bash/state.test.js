@@ -166,7 +166,7 @@ onEachBackend((open, { table }) => {
       kind: 'static',
       status: 1,
       stdout: '',
-      stderr: '',
+      stderr: expect.stringContaining(message),
       error: expect.stringContaining(message),
     });
     expect(turn.diagnostics[0]).toMatchObject({ severity: 'error', line, sourceLine: source.split('\n')[line - 1] });

@@ -1,5 +1,5 @@
 /**
- * Stands in for the event loop's watching of descriptors, in a worker thread. A thread can be ended at any moment with
+ * Stands in for the event loop's watching of descriptors, under Bun and Deno and in a worker thread. A thread can be ended at any moment with
  * no chance to tidy up. A koffi watcher that is open then crashes the whole process, and a descriptor that a
  * `net.Socket` took from `fs` is closed a second time, when its number may be another thread's.
  */
@@ -17,6 +17,9 @@ const checks = new Set<() => boolean>();
 const awaited = new Set<() => boolean>();
 let timer: NodeJS.Timeout | undefined;
 let delayMs = SHORTEST_MS;
+/** Until then it checks on every turn of the event loop, since a pipe that had data soon has more. */
+let eagerUntil = 0;
+let eager: NodeJS.Immediate | undefined;
 
 function schedule(nextDelayMs: number): void {
   clearTimeout(timer);
@@ -27,7 +30,14 @@ function schedule(nextDelayMs: number): void {
 
 export function tickNow(): void {
   schedule(Math.min(delayMs * 1.1, LONGEST_MS));
-  for (const check of [...checks]) if (checks.has(check) && check()) expectNews();
+  for (const check of [...checks]) if (checks.has(check) && check()) noteNews();
+  clearImmediate(eager);
+  if (checks.size > 0 && performance.now() < eagerUntil) eager = setImmediate(tickNow);
+}
+
+function noteNews(): void {
+  eagerUntil = performance.now() + SHORTEST_MS;
+  expectNews();
 }
 
 /** Goes back to checking often, as after a write that will be answered. */

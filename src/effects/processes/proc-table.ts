@@ -1,5 +1,4 @@
 import { readdirSync, readlinkSync } from 'node:fs';
-import { uptime } from 'node:os';
 import { innerPid } from './inner-pids.ts';
 import { readMarks } from './marks.ts';
 import { PidCounter } from './pid-counter.ts';
@@ -41,7 +40,8 @@ export function createProcTable(): ProcessTable {
   const counter = new PidCounter();
   const roster = new Roster(counter);
   const lineage = hostLineage();
-  const bootAt = performance.now() - uptime() * 1000;
+  // Deno's `os.uptime` is rounded up to a second, which would make a new process look older than its turn.
+  const bootAt = performance.now() - Number.parseFloat(readProc('uptime') ?? '0') * 1000;
 
   const scanner = (fromTheStart = false): Scanner => {
     const createdAt = performance.now();

@@ -15,7 +15,7 @@ export interface ToolOptions extends ShellOptions {
   readonly timeoutMs?: number;
   /** The most that a model may ask for. By default, a worker's lifetime. */
   readonly maxTimeoutMs?: number;
-  /** The death-clock. An hour by default; Infinity for none. */
+  /** A worker is stopped after this long. An hour by default; Infinity for none. */
   readonly workerLifetimeMs?: number;
   /** `close` disowns the workers, and so leaves them running. */
   readonly keepWorkers?: boolean;
