@@ -1,4 +1,5 @@
 // A stand-in for a model provider, on loopback. It speaks three wire formats, and its answers come from a script.
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
@@ -28,7 +29,7 @@ const FORMATS = {
       yield {
         type: 'message_start',
         message: {
-          id: 'm',
+          id: `m_${randomUUID()}`,
           type: 'message',
           role: 'assistant',
           content: [],

@@ -1,4 +1,4 @@
-// Bundles the library and the CLI into dist/. What is not in the manifest's dependencies goes into the bundle.
+// Bundles the library and the CLI into dist/. Every package goes into the bundle, except koffi, which is native code.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { builtinModules } from 'node:module';
 import { build } from 'esbuild';
@@ -6,9 +6,6 @@ import { writeInspectorAssets } from './inspector-assets.mjs';
 import { programsForEsbuild } from './programs.mjs';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
-/** Dependencies for their types alone: every start needs their code, and one file loads faster than several packages. */
-const INLINED = ['xstate', 'immer'];
-
 /** Some packages are CommonJS, and an ES module has no `require` through which it could load Node's own modules. */
 const builtinsForCommonJs = {
   name: 'builtins-for-commonjs',
@@ -41,7 +38,6 @@ const single = build({
   entryPoints: ['src/cli/main.ts'],
   outfile: 'dist/turnscope.mjs',
   minify: true,
-  keepNames: true,
   banner: { js: '#!/usr/bin/env node' },
 });
 await build({
@@ -59,9 +55,7 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 160,
-  external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }).filter(
-    (name) => !INLINED.includes(name),
-  ),
+  external: Object.keys(manifest.optionalDependencies),
 });
 writeFileSync(manifest.bin.turnscope, "#!/usr/bin/env node\nimport('./main.js');\n", { mode: 0o755 });
 

@@ -16,6 +16,7 @@ import { newWorker, workerMachine } from './worker/machine.ts';
 
 export type Step = (state: EngineState, event: EngineEvent) => [EngineState, Command[]];
 
+/** @internal */
 export const machines = {
   session: sessionMachine,
   scope: scopeMachine,
@@ -36,14 +37,16 @@ const BIRTHS: Readonly<Record<string, (id: Id) => { id: Id }>> = {
   'agent.opened': newAgent,
 };
 
+/** @internal */
 export type Parts = Readonly<Record<MachineName, AnyStateMachine>> & {
   readonly route: Route;
   readonly interpret: (machine: AnyStateMachine) => Transition;
 };
 
+/** @internal */
 export const productionParts: Parts = { ...machines, route, interpret: transitionOf };
 
-/** Composes machines into a `step`. The model checker swaps one part to put a bug back. */
+/** @internal Composes machines into a `step`. The model checker swaps one part to put a bug back. */
 export function createStep(parts: Parts): Step {
   const transitions = Object.fromEntries(
     (Object.keys(machines) as MachineName[]).map((name) => [name, parts.interpret(parts[name])]),

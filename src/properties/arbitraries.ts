@@ -63,7 +63,9 @@ export const randomScenarios: fc.Arbitrary<Scenario> = fc
         else if (verb === 'scope') places.push({ shell, scope: shell.scope() });
         else {
           const run = verb === 'run' ? shell.run({ ...turn, scope }) : undefined;
-          const worker = run?.heir ?? shell.spawn({ ...turn, terminal: false });
+          const { leader, descendant, cleanup, mayBeStatic, mayFailToStart, timeout: lifetime } = turn;
+          const worker =
+            run?.heir ?? shell.spawn({ leader, descendant, cleanup, mayBeStatic, mayFailToStart, lifetime });
           host.anytime(
             worker.cancel(),
             worker.disown(),

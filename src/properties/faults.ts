@@ -221,7 +221,7 @@ function leaderOnly({ id, pid, exit }: ChildContext, signals: Signal[]): Output[
   return pid === null || exit ? [] : [{ type: 'signal', id, signals, group: null, pids: [pid] }];
 }
 
-/** The production `step`, with the named bug if one is named. */
+/** @internal The production `step`, with the named bug if one is named. */
 export function partsWith(fault: string | undefined): Parts {
   if (fault !== undefined && !Object.hasOwn(faults, fault)) {
     throw new RangeError(`there is no fault '${fault}'; the faults are ${Object.keys(faults).join(', ')}`);

@@ -21,7 +21,7 @@ test('a journal of format 1 opens whole, and says why each process got each sign
   expect(status).toBe(0);
   expect(stdout.endsWith(`s1 has closed\n${CLEAN}`)).toBe(true);
   expect(stdout).toMatch(
-    /SIGTERM to group \d+ \[\d+ \(bash\), \d+ \(sleep\)\] and \d+ \(sleep\), because t\d+ reaches its deadline\n/,
+    /SIGTERM to group \d+ \[\d+ \(bash\), \d+ \(sleep\)\] and \d+ \(sleep, which left its group\), because t\d+ reaches its deadline\n/,
   );
   expect(stdout).toMatch(/SIGKILL to group .*, because t\d+ reaches its deadline; the grace is over\n/);
   expect(stdout).toMatch(/SIGINT to group .*, because the host gets SIGINT, which reaches x\d+ → s\d+ → t\d+\n/);

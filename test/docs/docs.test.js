@@ -63,14 +63,18 @@ test("the README's commands run", async () => {
   });
 });
 
-test("a command's output is shown as it is", async () => {
-  const [[, shown]] = samples('text').filter(([, text]) => text.startsWith('$ turnscope '));
-  const [, words, output] = /^\$ turnscope (.*?)\n(.*)$/s.exec(shown);
-  expect((await cli(words.split(' ')).ended).stdout).toContain(output);
-});
+test.each(samples('text').filter(([, text]) => text.startsWith('$ turnscope ')))(
+  'the output in %s is shown as it is',
+  async (_, shown) => {
+    const [, words, output] = /^\$ turnscope (.*?)\n(.*)$/s.exec(shown);
+    expect((await cli(words.split(' '), { cwd: process.cwd() }).ended).stdout).toContain(output);
+  },
+);
 
 test.runIf(hasSandbox)('the JSON samples are a working MCP configuration and a journal', async () => {
-  const [configuration, header] = samples('json').map(([, text]) => text);
+  const [configuration, header] = ['mcpServers', 'startedAt'].map(
+    (word) => samples('json').find(([, text]) => text.includes(word))[1],
+  );
   const { command, args } = JSON.parse(configuration.replace('/path/to/turnscope', process.cwd())).mcpServers.shell;
   expect(await launch([command, ...args]).ended).toMatchObject({ status: 0, stderr: '' });
   const journal = `${tempDir()}/sample.jsonl`;

@@ -46,7 +46,7 @@ expect '"name":"worker"' npx turnscope mcp --profile unrestricted < <(
 )
 expect "$best works" node use.mjs
 expect "$best works" node -e "new (require('node:worker_threads').Worker)('./use.mjs')"
-expect '' "$tools/tsc" --noEmit --strict --module nodenext --types node --typeRoots "$checkout/node_modules/@types" typed.mts
+"$tools/tsc" --noEmit --strict --module nodenext --types node --typeRoots "$checkout/node_modules/@types" typed.mts
 
 # Away from node_modules, a bundle has no koffi.
 banner="import { createRequire as requireFor } from 'node:module'; const require = requireFor(import.meta.url);"

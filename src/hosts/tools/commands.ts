@@ -35,7 +35,7 @@ const aborted = (signal: AbortSignal | undefined): Promise<unknown> =>
     signal?.aborted ? resolve(undefined) : signal?.addEventListener('abort', resolve, { once: true }),
   );
 
-/** The `shell` tool. Its calls run in the order of their arrival, and each counts its time from then. */
+/** @internal The `shell` tool. Its calls run in the order of their arrival, and each counts its time from then. */
 export class CommandDesk {
   readonly #shell: Shell;
   readonly #times: Times;

@@ -43,7 +43,7 @@ const end = <const Why extends StopReason>(reason: Why) =>
 
 const ending = <const How extends 'cutOff' | 'refused'>(how: How) => ({ type: 'endsAs', params: how }) as const;
 
-/** One agent, for as long as its shell. However a prompt ends, it passes through `stopping`, where every call gets its result. */
+/** @internal One agent, for as long as its shell. However a prompt ends, it passes through `stopping`, where every call gets its result. */
 export const agentMachine = setup({
   types: { context: {} as AgentContext, events: {} as Event },
   guards: {

@@ -62,7 +62,7 @@ function reportDrained(child: ChildContext, outlived: boolean): Output[] {
   return tellOwner(child, { type: 'childDrained', child: child.id, outlived, unstoppable });
 }
 
-/** A leader and everything that it starts: wait, then classify, then drain, however it ends. */
+/** @internal A leader and everything that it starts: wait, then classify, then drain, however it ends. */
 export const childMachine = setup({
   types: { context: {} as ChildContext, events: {} as ChildEvent },
   guards: {

@@ -62,6 +62,7 @@ const raise = <const To extends Cause>(to: To) =>
 const onRise = ['takeCause', 'announce', 'cancelAgent', 'cancelOwner', 'cancelChildren'] as const;
 
 /**
+ * @internal
  * One scope. The states under `cancelled` are the cause lattice, and every
  * transition between them points upwards.
  */

@@ -36,7 +36,7 @@ const ROOT_CAUSES: Partial<Record<HostSignal, Cause>> = {
 
 const interrupt = (id: Id): Output[] => [tell('scope', id, { type: 'interruptForeground' })];
 
-/** One shell, trunk or fork: its queue of turns, its claim on signals and its closing. */
+/** @internal One shell, trunk or fork: its queue of turns, its claim on signals and its closing. */
 export const sessionMachine = setup({
   types: { context: {} as SessionContext, events: {} as SessionEvent },
   guards: {

@@ -82,7 +82,7 @@ function heirDeadline(turn: TurnContext, at: number): number | null {
 
 const returned = <const Which extends Hook>(hook: Which) => ({ type: 'hookIs', params: hook }) as const;
 
-/** The spine of a turn. Cancel, drain and collect are states, so their order cannot be got wrong. */
+/** @internal The spine of a turn. Cancel, drain and collect are states, so their order cannot be got wrong. */
 export const turnMachine = setup({
   types: { context: {} as TurnContext, events: {} as TurnEvent },
   guards: {

@@ -27,7 +27,7 @@ export const newWorker = (id: Id): WorkerContext => ({ ...newOwner(id), kind: 'r
 
 const inherit = ['takeWork', 'takeShield', 'takeSeat', 'openScope', 'raiseShield', 'mindDeadline'] as const;
 
-/** Work under a shell's durable root: spawned there, or inherited from a turn. */
+/** @internal Work under a shell's durable root: spawned there, or inherited from a turn. */
 export const workerMachine = setup({
   types: { context: {} as WorkerContext, events: {} as WorkerEvent },
   guards: {
