@@ -231,8 +231,6 @@ export interface SystemPort {
   /** Await it before the first scratch file, so that a killed host leaves none. */
   guarded(): Promise<void>;
   readonly scratch: ScratchFiles;
-  /** Starting a process then blocks the host for milliseconds. */
-  readonly forksToSpawn: boolean;
   /** The engine sets this variable for each process, so a language must not carry it. */
   readonly marksVariable: string;
   findProgram(name: string, searchPath: string | undefined): string | undefined;

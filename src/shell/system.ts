@@ -25,7 +25,6 @@ const resolveProgram: SystemPort['resolveProgram'] = ([name, firstArg], { cwd, e
 export function systemPort(supervisor: Supervisor): SystemPort {
   return {
     scratch: supervisor.scratch,
-    forksToSpawn: supervisor.backend.name === 'portable',
     guarded: () => supervisor.guarded(),
     marksVariable: MARKS_VARIABLE,
     findProgram,

@@ -37,13 +37,7 @@ export class Standby {
     if (taken) this.#process = undefined;
     if (taken?.state) taken.state = state;
     if (task.foreground) this.#backToBack = performance.now() - this.#lastEndAt < BACK_TO_BACK_MS;
-    if (!this.#system.forksToSpawn) this.#overlap(task, state);
     return taken;
-  }
-
-  /** A fork holds up the host for so long that the turn had better be running by then. */
-  turnStarted(task: TaskPort, state: BashState): void {
-    this.#overlap(task, state);
   }
 
   /** Waits for the caller to have its result, and for `idleState` to say that no turn has followed. */
@@ -60,8 +54,8 @@ export class Standby {
     await this.#process?.dismiss();
   }
 
-  /** In a rush of turns, the next bash starts up beside the present one. */
-  #overlap(task: TaskPort, state: BashState): void {
+  /** In a rush of turns, the next bash starts beside the present one. Starting it holds up the host, so the turn goes first. */
+  turnStarted(task: TaskPort, state: BashState): void {
     if (!this.#backToBack || !task.foreground) return;
     this.#backToBack = false;
     this.#lastEndAt = -Infinity;
