@@ -12,28 +12,30 @@ export interface Screen {
 
 /** xterm.js, which is loaded on first use. */
 export class Emulator {
-  readonly #xterm: Xterm;
+  readonly #xterm: Promise<Xterm>;
 
   /** `onReply` gets its answers to a program's queries. `scrollback` is in lines. */
   constructor({ columns, rows }: TerminalSize, onReply: (text: string) => void = () => {}, scrollback = 0) {
-    // The build bundles it, and runs its code only here.
-    const { Terminal } = require('@xterm/headless') as typeof import('@xterm/headless');
-    this.#xterm = new Terminal({ cols: columns, rows, scrollback, allowProposedApi: true, logLevel: 'off' });
-    this.#xterm.onData(onReply);
+    this.#xterm = import('@xterm/headless').then(({ default: { Terminal } }) => {
+      const xterm = new Terminal({ cols: columns, rows, scrollback, allowProposedApi: true, logLevel: 'off' });
+      xterm.onData(onReply);
+      return xterm;
+    });
   }
 
   /** Resolves once it has taken effect. */
-  write(data: Uint8Array | string): Promise<void> {
-    return new Promise((resolve) => this.#xterm.write(data, resolve));
+  async write(data: Uint8Array | string): Promise<void> {
+    const xterm = await this.#xterm;
+    return new Promise((resolve) => xterm.write(data, resolve));
   }
 
-  resize({ columns, rows }: TerminalSize): void {
-    this.#xterm.resize(columns, rows);
+  async resize({ columns, rows }: TerminalSize): Promise<void> {
+    (await this.#xterm).resize(columns, rows);
   }
 
   /** With `unwrapped`, a line that ran over the right edge is given as one. */
-  screen(unwrapped = false): Screen {
-    const buffer = this.#xterm.buffer.active;
+  async screen(unwrapped = false): Promise<Screen> {
+    const buffer = (await this.#xterm).buffer.active;
     let text = '';
     for (let row = 0; row < buffer.length; row++) {
       const goesOn = unwrapped && buffer.getLine(row + 1)?.isWrapped;

@@ -51,7 +51,7 @@ async function emulated(lines: readonly string[], columns: number | undefined): 
   const wrapped = lines.reduce((count, line) => count + Math.floor(line.length / width), 0);
   const emulator = new Emulator({ columns: width, rows: REACH }, undefined, MOST_LINES + REACH + wrapped);
   await emulator.write(lines.join('\r\n').replaceAll('\0', '^@'));
-  return emulator.screen(true).text;
+  return (await emulator.screen(true)).text;
 }
 
 /** The same, but where a display moves the cursor up to redraw itself, only its last state. `columns` is for a terminal's output. */
