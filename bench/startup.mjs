@@ -24,7 +24,7 @@ export default {
       'a script that uses zx': whole('--input-type=module', '-e', "import { $ } from 'zx'; await $`true`"),
       'node -e 0': whole('-e', '0'),
     };
-    report('The CLI, start to exit', 'a ratio above 0.63x', await race(commands, { blocks: 30 }));
+    report('The CLI, start to exit', 'ahead of zx', await race(commands, { blocks: 30 }));
     const load = (name) => () =>
       Number(
         node(
