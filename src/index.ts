@@ -19,6 +19,8 @@ export function createShell(options: ShellOptions = {}): Shell {
 }
 
 /** @internal */
+export { runtime } from './effects/backends/runtime.ts';
+/** @internal */
 export { deferred } from './effects/deferred.ts';
 export type { Capabilities } from './effects/grants/grant.ts';
 export type { JournalEntry } from './effects/journal/format.ts';

@@ -100,6 +100,13 @@ test('--json gives events, and the model is warned once of its workers', async (
   expect(heard(last('go'))).toMatch(/will stop these workers.*sleep 30/s);
 });
 
+test('each response starts a line', async () => {
+  const { ask } = await provider({
+    go: [{ calls: [shell('sleep 30', { background: true })] }, { text: 'one' }, { text: 'two' }],
+  });
+  expect((await ask('go').ended).stdout).toBe('one\ntwo\n');
+});
+
 test("a background sub-agent has the workers' lifetime", async () => {
   const { ask, last } = await provider({
     go: [{ calls: [['agent', { prompt: 'slow', background: true }]] }, { text: 'waiting' }, { text: 'done' }],

@@ -1,4 +1,5 @@
 import { type Backend, closePipes, type Leader, type Program, sendSignal } from '../backends/backend.ts';
+import { runtime } from '../backends/runtime.ts';
 import { SYSTEM_PATH } from '../paths.ts';
 import { enclosingMarks } from '../processes/marks.ts';
 import script from './guardian.sh?raw';
@@ -27,7 +28,7 @@ function program(): Program {
     GUARDIAN: script,
     SWEEP: sweep,
     RUNTIME: process.execPath,
-    EVALUATE: process.versions.deno ? 'eval' : '-e',
+    EVALUATE: runtime.evaluate,
     // Without this, Electron's executable would start the application again.
     ELECTRON_RUN_AS_NODE: '1',
     LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH ?? '',

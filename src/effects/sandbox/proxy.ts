@@ -1,6 +1,7 @@
 import { lookup } from 'node:dns';
 import { once } from 'node:events';
 import type { Server as Listener, LookupFunction } from 'node:net';
+import { runtime } from '../backends/runtime.ts';
 import { admitsHost, PROXY_PORT } from '../grants/hosts.ts';
 import type { Door } from './door.ts';
 import { sandboxError } from './tools.ts';
@@ -10,10 +11,10 @@ const OF_THIS_MACHINE = /^(?:(?:::ffff:)?(?:127|0|169\.254)\.|::1?$|fe80:)/i;
 /** A socket stays in the namespace that it was made in. So another Node makes it there, hands it over, and ends. */
 async function listenInside(door: Door): Promise<Listener> {
   const [nsenter, ...args] = door.unconfined(['net']);
-  const source = `const server = require('net').createServer().listen(${PROXY_PORT}, '127.0.0.1', () => process.send('', server, process.exit.bind(process, 0)))`;
+  const source = `const server = process.getBuiltinModule('net').createServer().listen(${PROXY_PORT}, '127.0.0.1', () => process.send('', server, process.exit.bind(process, 0)))`;
   const helper = process
     .getBuiltinModule('node:child_process')
-    .spawn(nsenter, [...args, process.execPath, '-e', source], {
+    .spawn(nsenter, [...args, process.execPath, runtime.evaluate, source], {
       env: { ELECTRON_RUN_AS_NODE: '1', LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });

@@ -69,7 +69,9 @@ export class Screen implements Observer {
     this.#line(agent, 'yellow', message);
   }
 
-  usage(_: Agent, usage: Usage): void {
+  /** It comes at the end of each response, so the next starts on a new line. */
+  usage(agent: Agent, usage: Usage): void {
+    this.#flush(agent);
     for (const key of ['inputTokens', 'cachedTokens', 'outputTokens'] as const) this.#used[key] += usage[key];
   }
 

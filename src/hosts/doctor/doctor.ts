@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createShell, printable, type Shell } from '../../index.ts';
+import { createShell, printable, runtime, type Shell } from '../../index.ts';
 import { Witness } from './witness.ts';
 
 interface Guarantee {
@@ -26,8 +26,8 @@ const node = (args: readonly string[]): string => [process.execPath, ...args].ma
 /** Starts the probe with no parent, controlling terminal or pipe. Its environment is `env`, a JavaScript expression. */
 const daemon = (env: string) => (args: readonly string[]) =>
   node([
-    '-e',
-    `require("child_process").spawn(process.execPath, ${JSON.stringify(args)}, { detached: true, stdio: "ignore", env: ${env} }).unref()`,
+    runtime.evaluate,
+    `process.getBuiltinModule("child_process").spawn(process.execPath, ${JSON.stringify(args)}, { detached: true, stdio: "ignore", env: ${env} }).unref()`,
   ]);
 
 /** `sourceFor` gives a source that starts Node with these arguments, in a way that tries to get away. */
@@ -48,7 +48,7 @@ async function escapesCancel(shell: Shell, sourceFor: (args: readonly string[]) 
 async function outlivesHost(cli: string): Promise<boolean> {
   const witness = new Witness();
   const source = `set -m; ${node(witness.args)} & wait`;
-  const host = spawn(process.execPath, [cli, 'run', '-c', source], { stdio: 'ignore' });
+  const host = spawn(process.execPath, [...runtime.run, cli, 'run', '-c', source], { stdio: 'ignore' });
   try {
     await witness.arrival(once(host, 'exit').then(([status]) => `turnscope run exited with ${status}`));
     host.kill('SIGKILL');
@@ -158,7 +158,7 @@ export async function runDoctor(cli: string): Promise<number> {
     return 1;
   }
   const bash = await shell.run('printf %s "$BASH_VERSION"', PROBE);
-  const system = `${process.platform} ${process.arch}, Node ${process.versions.node}`;
+  const system = `${process.platform} ${process.arch}, ${runtime.name}`;
   console.log(`${system}, bash ${printable(bash.stdout) || 'not working'}, ${shell.backend} backend\n`);
 
   let status = 0;

@@ -3,11 +3,12 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { runtime } from '../../index.ts';
 
 const ARRIVAL_MS = 10_000;
 
 /** Connects, and stays until the connection ends. So a probe that is not stopped goes when the witness does. */
-const PROBE = 'require("net").connect(process.argv[1]).on("error", () => {}).resume()';
+const PROBE = 'process.getBuiltinModule("net").connect(process.argv.at(-1)).on("error", () => {}).resume()';
 
 /**
  * Tells whether a process is alive without asking the process table, as the engine does, and so without sharing its
@@ -22,7 +23,7 @@ export class Witness {
 
   constructor() {
     const path = `${this.#folder}/socket`;
-    this.args = ['-e', PROBE, path];
+    this.args = [runtime.evaluate, PROBE, path];
     this.#server.listen(path);
   }
 
