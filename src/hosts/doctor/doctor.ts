@@ -32,7 +32,7 @@ const daemon = (env: string) => (args: readonly string[]) =>
 
 /** `sourceFor` gives a source that starts Node with these arguments, in a way that tries to get away. */
 async function escapesCancel(shell: Shell, sourceFor: (args: readonly string[]) => string): Promise<boolean> {
-  const witness = new Witness();
+  const witness = await Witness.open();
   try {
     const turn = shell.run(`${sourceFor(witness.args)} && sleep 30`, PROBE);
     await witness.arrival(turn.then(({ error, stderr }) => error ?? stderr.trim()));
@@ -46,7 +46,7 @@ async function escapesCancel(shell: Shell, sourceFor: (args: readonly string[]) 
 }
 
 async function outlivesHost(cli: string): Promise<boolean> {
-  const witness = new Witness();
+  const witness = await Witness.open();
   const source = `set -m; ${node(witness.args)} & wait`;
   const host = spawn(process.execPath, [...runtime.run, cli, 'run', '-c', source], { stdio: 'ignore' });
   try {

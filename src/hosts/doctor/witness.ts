@@ -1,30 +1,32 @@
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer, type Socket } from 'node:net';
-import { tmpdir } from 'node:os';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runtime } from '../../index.ts';
 
 const ARRIVAL_MS = 10_000;
 
 /** Connects, and stays until the connection ends. So a probe that is not stopped goes when the witness does. */
-const PROBE = 'process.getBuiltinModule("net").connect(process.argv.at(-1)).on("error", () => {}).resume()';
+const PROBE =
+  'process.getBuiltinModule("net").connect(Number(process.argv.at(-1)), "127.0.0.1").on("error", () => {}).resume()';
 
 /**
  * Tells whether a process is alive without asking the process table, as the engine does, and so without sharing its
  * blind spots. The process holds a connection to us, which the kernel closes when it dies.
  */
 export class Witness {
-  /** The arguments with which Node becomes the process. */
-  readonly args: readonly string[];
-  readonly #folder = mkdtempSync(`${tmpdir()}/turnscope-doctor-`);
   readonly #server = createServer();
   #connection: Socket | undefined;
 
-  constructor() {
-    const path = `${this.#folder}/socket`;
-    this.args = [runtime.evaluate, PROBE, path];
-    this.#server.listen(path);
+  /** On loopback, since Deno can block for ever in accepting on a Unix socket. */
+  static async open(): Promise<Witness> {
+    const witness = new Witness();
+    await once(witness.#server.listen(0, '127.0.0.1'), 'listening');
+    return witness;
+  }
+
+  /** The arguments with which the runtime becomes the process. */
+  get args(): readonly string[] {
+    return [runtime.evaluate, PROBE, String((this.#server.address() as AddressInfo).port)];
   }
 
   /** Throws if the process has not come by the time that `failure` gives a reason. */
@@ -43,6 +45,5 @@ export class Witness {
   close(): void {
     this.#connection?.destroy();
     this.#server.close();
-    rmSync(this.#folder, { recursive: true, force: true });
   }
 }
