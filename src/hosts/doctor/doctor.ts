@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createShell, printable, runtime, type Shell } from '../../index.ts';
+import { createShell, deferred, printable, runtime, type Shell } from '../../index.ts';
 import { Witness } from './witness.ts';
 
 interface Guarantee {
@@ -34,8 +34,12 @@ const daemon = (env: string) => (args: readonly string[]) =>
 async function escapesCancel(shell: Shell, sourceFor: (args: readonly string[]) => string): Promise<boolean> {
   const witness = await Witness.open();
   try {
-    const turn = shell.run(`${sourceFor(witness.args)} && sleep 30`, PROBE);
+    const launched = deferred<void>();
+    const source = `${sourceFor(witness.args)} && echo launched && sleep 30`;
+    const turn = shell.run(source, { ...PROBE, onOutput: () => launched.resolve() });
     await witness.arrival(turn.then(({ error, stderr }) => error ?? stderr.trim()));
+    // While what started it still lives, it is a plain descendant.
+    await Promise.race([launched.promise, turn]);
     shell.interrupt();
     await turn;
     return await witness.livesAfter(NOTICE_MS);
