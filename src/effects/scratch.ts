@@ -26,6 +26,7 @@ function unlock(path: string): void {
 }
 
 const SHARED_INFIX = 'output-';
+const MOST_SPARE_FOLDERS = 4;
 const WHOLLY = { recursive: true, force: true };
 
 /** Removes what it can. */
@@ -81,6 +82,8 @@ export class Scratch {
   readonly prefix: string;
   #directory: string | undefined;
   #shared: string | undefined;
+  readonly #spareFolders: string[] = [];
+  #serial = 0;
   #forgetExitHook: (() => void) | undefined;
 
   constructor(mark: string) {
@@ -136,18 +139,23 @@ export class Scratch {
     } catch {}
   }
 
-  makeFolder(path: string): void {
+  /** Making and removing a folder cost a tenth of a small turn on ext4, so a few empty ones are kept for reuse. */
+  borrowFolder(parent: string): string {
+    const index = this.#spareFolders.findIndex((path) => dirname(path) === parent);
+    const [spare] = index < 0 ? [] : this.#spareFolders.splice(index, 1);
+    if (spare && this.has(spare)) return spare;
+    const path = `${parent}/${++this.#serial}`;
     try {
       mkdirSync(path, 0o700);
+      return path;
     } catch (error) {
       throw failure(`cannot make a temporary folder in ${dirname(this.prefix)}`, error);
     }
   }
 
-  removeFolder(path: string): void {
-    try {
-      rmdirSync(path);
-    } catch {}
+  returnFolder(path: string): void {
+    if (this.#spareFolders.push(path) > MOST_SPARE_FOLDERS)
+      quietly(() => rmdirSync(this.#spareFolders.shift() as string));
   }
 
   destroy(): void {

@@ -215,9 +215,10 @@ export interface ScratchFiles {
   /** Makes a file now, so that using it later costs one system call. */
   create(path: string): ScratchFile;
   remove(path: string): void;
-  makeFolder(path: string): void;
-  /** Only an empty one. */
-  removeFolder(path: string): void;
+  /** An empty folder inside that one. */
+  borrowFolder(parent: string): string;
+  /** It must be empty again. */
+  returnFolder(path: string): void;
 }
 
 export interface ScratchFile {

@@ -15,4 +15,8 @@ export const isKind = (id: Id, kind: IdKind): boolean => id[0] === PREFIXES[kind
 /** The worker that takes over what a turn leaves running. It shares the turn's serial number. */
 export const heirOf = (turn: Id): Id => `${PREFIXES.worker}${turn.slice(1)}`;
 
+/** A queue of turns, after one has joined it or ended. */
+export const requeued = (queue: readonly Id[], { type, turn }: { type: 'turnQueued' | 'turnEnded'; turn: Id }): Id[] =>
+  type === 'turnQueued' ? [...queue, turn] : without(queue, turn);
+
 export const without = (ids: readonly Id[], id: Id): Id[] => ids.filter((other) => other !== id);

@@ -2,7 +2,6 @@ import { type Output, type Seat, tell } from './commands.ts';
 import type { ProcessInfo, Seen } from './events.ts';
 import { type Id, without } from './ids.ts';
 import type { Cause } from './scope/cause.ts';
-import { update } from './update.ts';
 
 /** What turns and workers have in common: each owns children, and passes its scope's cause to them. */
 export interface Owner {
@@ -49,18 +48,28 @@ export const newOwner = (id: Id): Owner => ({
 export const childrenOf = (owner: Owner): Id[] => [...owner.running, ...owner.outlived];
 
 /** The one assigner for the events that change what an owner holds. */
-export const keepBooks: (args: OwnerArgs) => Partial<Owner> = update((owner: Owner, event: OwnerArgs['event']) => {
+export function keepBooks({ context: owner, event }: OwnerArgs): Partial<Owner> {
   const entry = event as OwnerEvent;
-  if (entry.type === 'cancel') owner.cause = entry.cause;
-  else if (entry.type === 'pierce') owner.shield = 'pierced';
-  else if (entry.type === 'task.childRequested') owner.running.push(entry.child);
-  else if (entry.type === 'childExited') owner.exited.push(entry.child);
-  else if (entry.type === 'childDrained') {
-    for (const list of ['running', 'exited', 'outlived'] as const) owner[list] = without(owner[list], entry.child);
-    if (entry.outlived) owner.outlived.push(entry.child);
-    owner.unstoppable.push(...entry.unstoppable);
+  switch (entry.type) {
+    case 'cancel':
+      return { cause: entry.cause };
+    case 'pierce':
+      return { shield: 'pierced' };
+    case 'task.childRequested':
+      return { running: [...owner.running, entry.child] };
+    case 'childExited':
+      return { exited: [...owner.exited, entry.child] };
+    case 'childDrained':
+      return {
+        running: without(owner.running, entry.child),
+        exited: without(owner.exited, entry.child),
+        outlived: without(owner.outlived, entry.child).concat(entry.outlived ? entry.child : []),
+        unstoppable: owner.unstoppable.concat(entry.unstoppable),
+      };
+    default:
+      return {};
   }
-});
+}
 
 /** The assigner for a task that has compiled, or has been inherited. */
 export function takeShield({

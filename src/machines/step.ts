@@ -70,7 +70,7 @@ export function createStep(parts: Parts): Step {
       if (!context) continue;
 
       const outputs: Output[] = [];
-      const stamped = { ...item.event, at: event.at, graceMs: state.graceMs };
+      const stamped = { at: event.at, graceMs: state.graceMs, ...item.event };
       const actor = transitions[to](existing ?? { value: 'new', context }, stamped, outputs);
 
       if (next[to] === state[to]) next[to] = next[to].slice();

@@ -109,7 +109,7 @@ class TurnPerformer implements Performer {
     this.#source = source;
     this.#frame = frame;
     this.#settle = settle;
-    this.#label = labelOf({ ...source, path: frame.interactive?.startup ?? source.path });
+    this.#label = labelOf({ bytes: source.bytes, path: frame.interactive?.startup ?? source.path });
     this.#setsStatus = !ceiling && !frame.checkOnly;
     this.#buffers = { stdout: new BoundedBuffer(maxOutputBytes), stderr: new BoundedBuffer(maxOutputBytes) };
 
@@ -124,7 +124,7 @@ class TurnPerformer implements Performer {
         this.#startCwd = core.interpreter.cwd;
         this.#tripwire = layTripwire(task.grant);
         const compiled = await core.interpreter.compile(
-          { ...source, env, lastStatus: core.lastStatus, interactive: frame.interactive },
+          { env, lastStatus: core.lastStatus, interactive: frame.interactive, ...source },
           task,
         );
         return frame.checkOnly ? withoutRunning(compiled) : compiled;

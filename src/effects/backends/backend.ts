@@ -108,6 +108,7 @@ export interface LeaderEvents {
  */
 export interface Holder {
   readonly pid: number;
+  isAlive(): boolean;
   /** Ends it. Whatever it still holds is then nobody's. */
   release(): Promise<void>;
 }

@@ -103,7 +103,7 @@ export class RealEnclosure implements Enclosure {
     const scanner = backend.lifeline ? undefined : table.scanner();
     this.#track = (leader) => {
       const tree = leader.holder
-        ? new HeldTree(leader.holder.pid, leader.pid, (known) => this.#search(leader, table.scanner(true), known))
+        ? new HeldTree(leader.holder, leader.pid, (known) => this.#search(leader, table.scanner(true), known))
         : this.#search(leader, scanner as Scanner, []);
       if (this.#exited) tree.leaderReaped();
       this.#tree = tree;

@@ -67,7 +67,8 @@ async function sweep(): Promise<void> {
   const holders = await findHolders(mark);
   const stopping = holders.map(async ({ pid, ...label }) => {
     const note: Note = { table: 'proc', sid: 0, pipeLinks: [], strays: [], ...label };
-    await stop(new HeldTree(pid, undefined, (known) => search([note], known)), label.graceMs);
+    const holder = { pid, isAlive: () => readRow(pid) !== undefined };
+    await stop(new HeldTree(holder, undefined, (known) => search([note], known)), label.graceMs);
     if (labelOf(pid, mark)) sendSignal({ pid }, 'SIGKILL');
   });
   const held = new Set(holders.map((holder) => holder.mark));

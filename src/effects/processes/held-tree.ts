@@ -1,3 +1,4 @@
+import type { Holder } from '../backends/backend.ts';
 import { childrenOf, readRow } from './proc-files.ts';
 import type { ProcessRow } from './table.ts';
 import { isSameProcess, type Look, type Tree, unreadRow } from './tree.ts';
@@ -8,7 +9,7 @@ const MOST_WALKS = 4;
 /** The descendants of a holder. The kernel keeps that record, and no process can leave it. */
 export class HeldTree implements Tree {
   readonly pauseMs = 1;
-  readonly #holder: number;
+  readonly #holder: Pick<Holder, 'pid' | 'isAlive'>;
   readonly #fallBack: (known: readonly ProcessRow[]) => Tree;
   #leader: number | undefined;
   #reaped = false;
@@ -17,7 +18,11 @@ export class HeldTree implements Tree {
   #successor: Tree | undefined;
 
   /** With no `leader`, every process counts as a member. */
-  constructor(holder: number, leader: number | undefined, fallBack: (known: readonly ProcessRow[]) => Tree) {
+  constructor(
+    holder: Pick<Holder, 'pid' | 'isAlive'>,
+    leader: number | undefined,
+    fallBack: (known: readonly ProcessRow[]) => Tree,
+  ) {
     this.#holder = holder;
     this.#leader = leader;
     this.#fallBack = fallBack;
@@ -44,7 +49,7 @@ export class HeldTree implements Tree {
     let walk = this.#walk();
     for (let count = 1; count < MOST_WALKS && !walk.whole; count++) walk = this.#walk();
     // Asked last, since a holder that has died lists no children.
-    if (!readRow(this.#holder)) {
+    if (!this.#holder.isAlive()) {
       this.#successor = this.#fallBack(this.members);
       if (this.#reaped) this.#successor.leaderReaped();
       return this.#successor.look();
@@ -59,7 +64,7 @@ export class HeldTree implements Tree {
 
   #walk(): { found: Map<number, ProcessRow>; whole: boolean } {
     const found = new Map<number, ProcessRow>();
-    const held = childrenOf(this.#holder, 1);
+    const held = childrenOf(this.#holder.pid, 1);
     const pending = [...held];
     let whole = true;
     for (const pid of pending) {

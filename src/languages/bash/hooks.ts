@@ -1,4 +1,5 @@
-import { mayRun } from './mentions.ts';
+import type { Code } from './code.ts';
+import type { Places } from './files.ts';
 import { quote } from './quote.ts';
 
 /**
@@ -15,15 +16,8 @@ const DIE = '\\builtin enable trap; \\builtin trap - INT; \\builtin kill -INT "$
 /** Left alone, bash carries on after a child that handles SIGINT. */
 const ON_INT = silently(`{ ${DIE} }`);
 
-/** As bash sees them, in latin1: our scripts' folder, the turn's own, and the file for its report. */
-export interface Places {
-  readonly directory: string;
-  readonly files: string;
-  readonly report: string;
-}
-
 const saving = ({ directory, files, report }: Places): string =>
-  `\\builtin . ${quote(`${directory}/save.sh`)} ${quote(files)} >>${quote(report)}`;
+  `\\builtin . ${quote(`${directory}/save.sh`)} ${quote(files)} ${quote(report)} >>${quote(report)}`;
 
 const onExit = (places: Places): string => silently(`{ ${saving(places)} || \\builtin :; }`);
 
@@ -69,22 +63,17 @@ export function defineWrapper(places: Places, alone: boolean): string {
   ].join('\n');
 }
 
-const BRINGS_IN_CODE = String.raw`source|eval|\.`;
 const NAMES_THE_BUILTIN = /\b(?:builtin|command)\s+(?:-\S+\s+)*["']?trap\b/;
 const ENTERS_POSIX_MODE = /-\w*o\s+posix\b|POSIXLY_CORRECT/;
-
-/** Whether the code may run text that we cannot see. */
-export const isOpenEnded = (code: string): boolean => mayRun(code, BRINGS_IN_CODE);
 
 /**
  * What keeps a script's traps apart from ours. The wrapper shows in `declare -F`, so it is only for code that may
  * call `trap`. POSIX mode prefers the builtin to a function, so there the builtin is disabled too, unless the code may
  * ask for it by name. The wrapper can then be `bypassed`.
  */
-export function trapDefence(code: string): 'none' | 'wrapper' | 'wrapperAlone' | 'bypassed' {
-  const isOpen = isOpenEnded(code);
-  if (!isOpen && !mayRun(code, 'trap')) return 'none';
-  if (NAMES_THE_BUILTIN.test(code)) return 'bypassed';
-  if (!ENTERS_POSIX_MODE.test(code)) return 'wrapper';
-  return isOpen || code.includes('extdebug') ? 'bypassed' : 'wrapperAlone';
+export function trapDefence(code: Code): 'none' | 'wrapper' | 'wrapperAlone' | 'bypassed' {
+  if (!code.isOpenEnded && !code.mayRun('trap')) return 'none';
+  if (code.has(NAMES_THE_BUILTIN)) return 'bypassed';
+  if (!code.has(ENTERS_POSIX_MODE)) return 'wrapper';
+  return code.isOpenEnded || code.has(/extdebug/) ? 'bypassed' : 'wrapperAlone';
 }

@@ -56,9 +56,9 @@ class BashInterpreter implements Interpreter {
   }
 
   vocabulary(): Vocabulary {
-    const { variables, code, functionNames } = this.#state.carried();
-    const aliases = Array.from(code.matchAll(/^alias (?:-- )?([^=\s]+)=/gm), ([, name]) => name as string);
-    const defined = [...functionNames, ...aliases].map(toText);
+    const { variables, aliases: listing, functions } = this.#state.carried();
+    const aliases = Array.from(listing.matchAll(/^alias (?:-- )?([^=\s]+)=/gm), ([, name]) => name as string);
+    const defined = [...functions.names, ...aliases].map(toText);
     const textOf = (name: string): string | undefined => {
       const assignment = variables.get(name)?.assignment;
       return assignment?.startsWith('="') ? toText(assignment.slice(2, -1).replace(/\\(.)/g, '$1')) : undefined;

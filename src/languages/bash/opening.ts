@@ -1,7 +1,8 @@
 import type { Source } from '../port.ts';
-import { defineWrapper, isOpenEnded, type Places, trapDefence } from './hooks.ts';
+import { Code } from './code.ts';
+import type { Places } from './files.ts';
+import { defineWrapper, trapDefence } from './hooks.ts';
 import type { JobDesk } from './jobs/desk.ts';
-import { mayRun } from './mentions.ts';
 import { quote, toBytes } from './quote.ts';
 import type { BashState } from './state.ts';
 
@@ -16,8 +17,8 @@ export interface Opening {
   readonly mayLoseHook: boolean;
 }
 
-const readsStatus = (code: string): boolean =>
-  /\$\{?\?|PIPESTATUS/.test(code) || mayRun(code, 'exit|return') || isOpenEnded(code);
+const readsStatus = (code: Code): boolean =>
+  code.has(/\$\{?\?|PIPESTATUS/) || code.mayRun('exit|return') || code.isOpenEnded;
 
 const overlay = (env: NonNullable<Source['env']>): string =>
   Object.entries(env)
@@ -25,15 +26,16 @@ const overlay = (env: NonNullable<Source['env']>): string =>
     .join('');
 
 export function openingFor(source: Source, state: BashState, jobs: JobDesk, places: Places): Opening {
-  const { code: carriedCode, finale, setOptions, functionNames } = state.carried();
+  const { code: carriedCode, finale, setOptions, functions } = state.carried();
   const { interactive, lastStatus = 0 } = source;
   const text = source.bytes.toString('latin1');
-  const code = `${carriedCode}\n${finale}\n${interactive?.startup ? 'source ' : ''}\n${text}`;
+  const code = new Code(`${finale}\n${interactive?.startup ? 'source ' : ''}\n${text}`, carriedCode);
   const defence = trapDefence(code);
-  const history = interactive && mayRun(code, 'history|fc') ? (interactive.history ?? []) : [];
+  const history = interactive && code.mayRun('history|fc') ? (interactive.history ?? []) : [];
+  const needsWrapper = defence === 'wrapperAlone' || (defence !== 'none' && trapDefence(carriedCode) === 'none');
   const extras = [
-    defence !== 'none' && defineWrapper(places, defence === 'wrapperAlone'),
-    jobs.standIns(code, functionNames, interactive !== undefined),
+    needsWrapper && defineWrapper(places, defence === 'wrapperAlone'),
+    jobs.standIns(code, functions.names, interactive !== undefined),
     ...history.map((entry) => `\\builtin history -s -- ${quote(toBytes(entry))}`),
     interactive?.startup && `__turnscope_startup=${quote(toBytes(interactive.startup))}`,
     source.cwd && `__turnscope_finale+=${quote(`\n\\builtin cd -- ${quote(toBytes(source.cwd))} || \\builtin exit 1`)}`,
@@ -47,6 +49,6 @@ export function openingFor(source: Source, state: BashState, jobs: JobDesk, plac
     firstLine: `{ \\builtin eval "$__turnscope_finale"; __turnscope_finish ${status} "$__turnscope_underscore" && \\builtin : "$_"; } 2>/dev/null; `,
     wrapsTrap: defence !== 'none',
     // After `exec` no report is due, and that is the likelier reason for a missing one.
-    mayLoseHook: defence === 'bypassed' || (defence !== 'none' && !/\bexec\b/.test(code)),
+    mayLoseHook: defence === 'bypassed' || (defence !== 'none' && !code.has(/\bexec\b/)),
   };
 }

@@ -1,5 +1,5 @@
 # shellcheck disable=SC2317
-{ __turnscope_underscore=$_; __turnscope_parse() { \builtin eval $'\\builtin set -n\n'"$__turnscope_source"; }; __turnscope_define() { \builtin eval "$1"; }
+{ __turnscope_underscore=$_; __turnscope_parse() { \builtin eval $'\\builtin set -n\n'"$__turnscope_source"; }; __turnscope_define() { \builtin eval "${0:(LINENO = 0):0}$1"; }
 # bash reads this file, through BASH_ENV, before it opens the script. It waits three times for a line of
 # flags on the control channel: to load the shell's state, to parse the source, and to run it.
 #
@@ -13,8 +13,9 @@ __turnscope_control=$TURNSCOPE_CONTROL
 # When memory runs out, the kernel is to kill a command before the host.
 \builtin echo 1000 2>/dev/null >/proc/self/oom_score_adj
 
+# No `IFS=` before `read`: after such an assignment bash rebuilds its environment, in a time that grows with the square of its size.
 __turnscope_wait() {
-  until IFS= \builtin read -r -u "$__turnscope_control" __turnscope_flags; do
+  until \builtin read -r -u "$__turnscope_control" __turnscope_flags; do
     # A status above 128 is a restored TMOUT running out. Anything else means that the host has gone.
     (($? > 128)) || \builtin exit 1
   done
@@ -29,7 +30,7 @@ __turnscope_contained() {
 # Flags: x to parse with extglob, c for messages in English.
 __turnscope_check() {
   \builtin local __turnscope_source __turnscope_status=0 __turnscope_extglob=-u
-  if \builtin cd -- "$__turnscope_cwd" 2>/dev/null; then
+  if [[ -d $__turnscope_cwd && -x $__turnscope_cwd ]]; then
     [[ $__turnscope_flags != *c* ]] || \builtin local LC_ALL=C
     __turnscope_source=$(<"$__turnscope_files/bash")$'\n'
     \builtin shopt -q extglob && __turnscope_extglob=-s
@@ -62,33 +63,34 @@ __turnscope_oldpwd=${OLDPWD-}
 [[ $__turnscope_flags == *i* ]] || __turnscope_on_int=-
 \builtin trap -- "$__turnscope_on_exit" EXIT
 \builtin trap -- "$__turnscope_on_int" INT
+{ \builtin cd -- "$__turnscope_files" || \builtin exit 1; } 2>/dev/null
 
-# Flag: e to read what this source needs besides the state.
+# Flags: e to read what this source needs besides the state, k to keep the channel open as 187.
+# Programs must not inherit it. bash sets a descriptor aside as 10, close-on-exec, and a copy of that is close-on-exec too.
 # The tidying overlaps with the host's reading of the reply.
 __turnscope_wait
 __turnscope_check 2>&"$__turnscope_control"
 [[ $__turnscope_flags != *e* ]] || \builtin . "$__turnscope_files/extras"
 \builtin unset -v __turnscope_on_exit __turnscope_on_int
 \builtin unset -f __turnscope_parse __turnscope_define __turnscope_contained __turnscope_check
+[[ $__turnscope_flags != *k* ]] || { { \exec 187<&10; } 3<&- 2>/dev/null; \exec 3<&-; __turnscope_control=187; }
 
 # Flags: m to merge stderr into stdout, q to run nothing, f for a script that is the user's own file, r for no script.
-# With k the channel stays open as 187. bash sets a descriptor aside as 10, close-on-exec, and a copy of that is too.
 __turnscope_wait
-[[ $__turnscope_flags != *k* ]] || { \exec 187<&10; } 3<&- 2>/dev/null
-\builtin eval "\\exec $__turnscope_control<&-"
+((__turnscope_control == 187)) || \builtin eval "\\exec $__turnscope_control<&-"
 [[ $__turnscope_flags != *q* ]] || \builtin exit 0
 [[ $__turnscope_flags != *r* ]] || \exec 2>&9 9>&-
 [[ $__turnscope_flags != *m* ]] || \exec 2>&1
 if [[ -n ${__turnscope_startup-} && -r $__turnscope_startup ]]; then
+  \builtin cd -- "$__turnscope_cwd" || \builtin exit 1
   OLDPWD=$__turnscope_oldpwd
   \builtin . "$__turnscope_startup"
   __turnscope_cwd=$PWD __turnscope_oldpwd=${OLDPWD-}
+  { \builtin cd -- "$__turnscope_files" || \builtin exit 1; } 2>/dev/null
 fi
 # The script's first line starts with the same steps as this, and they lead back to the user's directory.
 if [[ $__turnscope_flags == *[fr]* ]]; then
   [[ $__turnscope_flags != *r* ]] || { \builtin eval "$__turnscope_finale"; __turnscope_finish 0; \builtin exit 0; } 2>/dev/null
   { \builtin eval "$__turnscope_finale"; __turnscope_finish 0 "$__turnscope_underscore"; } 2>/dev/null
-else
-  { \builtin cd -- "$__turnscope_files" || \builtin exit 1; } 2>/dev/null
 fi
 }

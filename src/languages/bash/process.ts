@@ -2,41 +2,25 @@ import {
   type Followed,
   type Prepared,
   type RunningChild,
-  type ScratchFile,
   type Setting,
   type Source,
   type SystemPort,
   type TaskPort,
   TurnError,
 } from '../port.ts';
-import ask from './ask.sh?raw';
-import { defineHooks, type Places } from './hooks.ts';
+import { TurnFiles } from './files.ts';
+import { defineHooks, defineWrapper, trapDefence } from './hooks.ts';
 import type { JobDesk } from './jobs/desk.ts';
 import { openingFor } from './opening.ts';
-import prelude from './prelude.sh?raw';
-import { quote, toBytes } from './quote.ts';
+import { quote } from './quote.ts';
 import { parseReport, type Report } from './report.ts';
-import save from './save.sh?raw';
 import type { Baseline, BashState } from './state.ts';
-import trap from './trap.sh?raw';
-import uncover from './uncover.sh?raw';
 
-/** bash parses these at every turn, comments included. */
-const SCRIPTS = Object.entries({
-  bash: prelude,
-  'save.sh': save,
-  'trap.sh': trap,
-  'uncover.sh': uncover,
-  'ask.sh': ask,
-}).map(([name, text]) => [name, text.replace(/^ *(?:#.*)?\n|^ +/gm, '')] as const);
-const NEWLINE = Buffer.from('\n');
 /** Without a terminal, an interactive bash complains before it reads anything. The prelude gets its stderr back. */
 const AS_INTERACTIVE = ['-c', 'exec "$BASH" --rcfile ./bash -i 9>&2 2>/dev/null', 'bash'];
 const ENTER = '\\builtin cd -- "$__turnscope_cwd" || \\builtin exit 1';
 const NOT_FOUND = 127;
 export const CANNOT_START = 126;
-
-let serial = 0;
 
 /** How the source is parsed. Messages are in English only on request, since changing locale takes time. */
 export interface CheckMode {
@@ -54,21 +38,16 @@ export class BashProcess {
   state: BashState | undefined;
   /** What its parser printed about a source that it accepted. */
   warnings = '';
-  readonly #system: SystemPort;
-  readonly #directory: string;
-  readonly #files: string;
-  readonly #reportPath: string;
-  readonly #places: Places;
+  readonly #files: TurnFiles;
   readonly #terminal: boolean;
   /** The prelude's flag for where the script is: the user's own file, nowhere, or in our folder. */
   readonly #script: 'f' | 'r' | '';
-  readonly #made = ['bash', 'state'];
   /** The source may set a trap. */
   wrapsTrap = false;
   #mayLoseHook = false;
   #child: RunningChild | undefined;
-  #source: ScratchFile | undefined;
-  readonly #report: ScratchFile;
+  /** The control channel stays open while the script runs, for questions about jobs. */
+  #keepsChannel = false;
 
   constructor(
     system: SystemPort,
@@ -79,26 +58,10 @@ export class BashProcess {
   ) {
     const path = system.findProgram('bash', baseline.env.PATH);
     if (!path) throw new TurnError(NOT_FOUND, `bash was not found on PATH (${baseline.env.PATH ?? 'unset'})`);
-    this.#system = system;
     this.#terminal = setting.wiring.terminal !== false || setting.wiring.pty !== undefined;
     this.#script = script?.interactive?.startup ? 'r' : script?.path ? 'f' : '';
-    const { files, drop } = task.processes.folders();
-    const name = ++serial;
-    this.#directory = files.host;
-    this.#files = `${files.host}/${name}`;
-    // The drop is open to commands, which must not be able to take the name first.
-    const reportName = `report-${Math.random().toString(36).slice(2)}`;
-    this.#reportPath = `${drop.host}/${reportName}`;
-    const inside = `${files.inside}/${name}`;
-    this.#places = {
-      directory: toBytes(files.inside),
-      files: toBytes(inside),
-      report: toBytes(`${drop.inside}/${reportName}`),
-    };
-    for (const [name, text] of SCRIPTS) {
-      const file = `${this.#directory}/${name}`;
-      if (!system.scratch.has(file)) system.scratch.write(file, text);
-    }
+    this.#files = new TurnFiles(system.scratch, task.processes.folders());
+    const { inside } = this.#files;
     const [env, args] =
       this.#script === 'r'
         ? [{}, AS_INTERACTIVE]
@@ -110,36 +73,34 @@ export class BashProcess {
         env: {
           ...baseline.env,
           ...env,
-          TURNSCOPE_FILES: inside,
+          TURNSCOPE_FILES: inside.files,
           TURNSCOPE_CONTROL: String(task.processes.controlDescriptor),
         },
-        cwd: files.inside,
+        cwd: inside.directory,
         control: true,
       },
       setting,
     );
-    system.scratch.makeFolder(this.#files);
-    // Made here, so that its mode does not depend on the script's umask.
-    this.#report = system.scratch.create(this.#reportPath);
   }
 
-  /** False once a cleaner, or a command, has removed the files that it counts on. */
   get intact(): boolean {
-    // A cleaner takes the oldest first.
-    return this.#system.scratch.has(`${this.#directory}/save.sh`);
+    return this.#files.intact;
   }
 
   restore(state: BashState): void {
+    const { places } = this.#files;
+    const { restore, finale, code, functions } = state.carried();
     const script = [
-      defineHooks(this.#places),
+      defineHooks(places),
       `__turnscope_cwd=${quote(state.cwd)}`,
-      `__turnscope_finale=${quote(`${ENTER}\n${state.carried().finale}`)}`,
-      state.carried().restore,
+      `__turnscope_finale=${quote(`${ENTER}\n${finale}`)}`,
+      restore,
+      // The carried functions need the wrapper whatever the source is, so it is parsed before the source comes.
+      trapDefence(code) === 'none' ? '' : defineWrapper(places, false),
     ];
-    this.#system.scratch.write(`${this.#files}/state`, Buffer.from(script.join('\n'), 'latin1'));
-    this.#source ??= this.#system.scratch.create(`${this.#files}/bash`);
-    // A file's first byte costs the most. The source will overwrite this one.
-    this.#source.overwrite(NEWLINE);
+    this.#files.write('state', script.join('\n'));
+    if (functions.fingerprint) this.#files.write('fingerprint', functions.fingerprint);
+    this.#files.reserveSource();
     this.state = state;
     // At a terminal, Ctrl-C is for the foreground program to handle, as in any shell.
     this.prepared.send(this.#terminal ? '\n' : 'i\n');
@@ -147,19 +108,24 @@ export class BashProcess {
 
   /** Hands the process to the task, and has it parse the source. */
   async check(source: Source, task: TaskPort, jobs: JobDesk, { extglob, english }: CheckMode): Promise<Checked> {
-    const opening = openingFor(source, this.state as BashState, jobs, this.#places);
+    const files = this.#files;
+    const opening = openingFor(source, this.state as BashState, jobs, files.places);
     // An interactive bash would run what it is only asked to parse.
-    if (this.#script !== 'r') this.#source?.overwrite(Buffer.concat([Buffer.from(opening.firstLine), source.bytes]));
-    if (opening.extras) this.#write('extras', opening.extras);
+    if (this.#script !== 'r') files.writeSource(Buffer.concat([Buffer.from(opening.firstLine), source.bytes]));
+    if (opening.extras) files.write('extras', opening.extras);
     this.#mayLoseHook = opening.mayLoseHook;
     this.wrapsTrap = opening.wrapsTrap;
+    // With descriptors of the user's, the prelude cannot tell which one bash sets aside.
+    this.#keepsChannel = task.foreground && !this.#script && !task.processes.setting.wiring.shared?.length;
     // Sent first, so that bash parses while the machines take it over.
-    this.prepared.send(`${extglob ? 'x' : ''}${english ? 'c' : ''}${opening.extras ? 'e' : ''}\n`);
+    this.prepared.send(
+      `${extglob ? 'x' : ''}${english ? 'c' : ''}${opening.extras ? 'e' : ''}${this.#keepsChannel ? 'k' : ''}\n`,
+    );
     this.#child = task.processes.start(this.prepared);
-    if (opening.wrapsTrap) task.onCancel(() => this.#system.scratch.remove(`${this.#files}/state`));
-    task.onEnd(() => this.#removeFiles());
-    this.#source?.close();
-    if (!task.foreground) this.#report.close();
+    if (opening.wrapsTrap) task.onCancel(() => files.remove('state'));
+    task.onEnd(() => files.removeAll());
+    files.closeSource();
+    if (!task.foreground) files.report.close();
     const { text, complete } = await this.prepared.receive();
     if (!complete) return { answer: 'died', printed: text };
     const split = text.lastIndexOf('\x01');
@@ -170,11 +136,9 @@ export class BashProcess {
 
   /** Lets the script run. */
   release(task: TaskPort, jobs: JobDesk): void {
-    // With descriptors of the user's, the prelude cannot tell which one bash sets aside.
-    const keepsChannel = task.foreground && !this.#script && !task.processes.setting.wiring.shared?.length;
-    this.prepared.send(`${task.mergeStderr ? 'm' : ''}${keepsChannel ? 'k' : ''}${this.#script}\n`);
+    this.prepared.send(`${task.mergeStderr ? 'm' : ''}${this.#script}\n`);
     this.#child?.connectStdin();
-    if (keepsChannel) void this.#serve(jobs);
+    if (this.#keepsChannel) void this.#serve(jobs);
   }
 
   get pid(): number | undefined {
@@ -189,7 +153,7 @@ export class BashProcess {
       const [name = '', ...words] = request.text.split('\x01').slice(0, -1);
       if (!/^\d+\.\d+$/.test(name)) continue;
       const reply = (code: string): void => {
-        this.#write(name, code);
+        this.#files.write(name, code);
         this.prepared.send('\n');
       };
       jobs
@@ -198,11 +162,6 @@ export class BashProcess {
         .catch(() => {});
     }
     jobs.close();
-  }
-
-  #write(name: string, code: string): void {
-    this.#made.push(name);
-    this.#system.scratch.write(`${this.#files}/${name}`, Buffer.from(code, 'latin1'));
   }
 
   /** Resolves once the process has ended and its output is in. */
@@ -219,13 +178,13 @@ export class BashProcess {
       this.prepared.send(this.#child ? 'q\n' : '');
       await (this.#child ? this.ended() : this.prepared.discard());
     } finally {
-      this.#removeFiles();
+      this.#files.removeAll();
     }
   }
 
   /** Undefined when bash could not report, as after SIGKILL or `exec`. Throws when its report was lost. */
   readReport(reportIsDue: boolean): Report | undefined {
-    const file = this.#report;
+    const file = this.#files.report;
     const content = file.read();
     const report = parseReport(content);
     if (!report && !this.intact) throw new Error('its temporary folder was removed');
@@ -234,13 +193,5 @@ export class BashProcess {
     if (!report && this.#mayLoseHook && reportIsDue)
       throw new Error("bash's own `trap` builtin replaced the EXIT hook that saves it, or the script ended in `exec`");
     return report;
-  }
-
-  #removeFiles(): void {
-    this.#source?.close();
-    this.#report.close();
-    for (const name of this.#made.splice(0)) this.#system.scratch.remove(`${this.#files}/${name}`);
-    this.#system.scratch.remove(this.#reportPath);
-    this.#system.scratch.removeFolder(this.#files);
   }
 }

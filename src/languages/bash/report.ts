@@ -16,7 +16,8 @@ export interface Report {
   readonly setOptions: string;
   /** What `declare -F` printed. */
   readonly functionList: string;
-  readonly functions: string;
+  /** What `declare -f` printed. Undefined if bash found that no function had changed, and did not print them. */
+  readonly functions: string | undefined;
   readonly aliases: string;
   /** `PID=STATUS` for each job that bash itself saw end. */
   readonly endedJobs: string;
@@ -65,7 +66,7 @@ export function parseReport(file: Buffer): Report | undefined {
   if (end < 0 || start < 0) return undefined;
   const sections = text.slice(start + START.length, end).split('\0');
   const [marked, cwd = '', umask = '', variables = '', options = '', setOptions = '', ...code] = sections;
-  const [functionList = '', functions = '', aliases = '', endedJobs] = code;
+  const [functionList = '', , functions = '', aliases = '', endedJobs] = code;
   if (endedJobs === undefined) return undefined;
   return {
     marked: marked === 'marked',
@@ -75,7 +76,7 @@ export function parseReport(file: Buffer): Report | undefined {
     options,
     setOptions,
     functionList,
-    functions,
+    functions: functions === 'unchanged' ? undefined : functions,
     aliases,
     endedJobs,
   };

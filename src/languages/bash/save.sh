@@ -1,5 +1,5 @@
 # Prints the shell's state as NUL-separated sections. Our EXIT hook appends it to the turn's report.
-# Its argument is the turn's folder.
+# Its arguments are the turn's folder and the report's path.
 {
 \unset -f builtin
 __turnscope_options=$SHELLOPTS
@@ -35,7 +35,14 @@ else \builtin printf '%s\0' "$BASHOPTS"; fi
 \builtin printf '%s\0' "$__turnscope_options"
 \builtin declare -F
 \builtin printf '\0'
-\builtin declare -f
+# Many long functions take milliseconds to print, so first see whether any has changed. functions.ts says how.
+if [[ -e $1/fingerprint ]] && \builtin . "$1/fingerprint" && __turnscope_name=$(<"$2") &&
+  [[ ${__turnscope_name: -${#__turnscope_expected}} == "$__turnscope_expected" ]]; then
+  \builtin printf '\0unchanged'
+else
+  \builtin printf '\0'
+  \builtin declare -f
+fi
 \builtin printf '\0'
 \builtin alias -p
 \builtin printf '\0'

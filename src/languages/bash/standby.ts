@@ -7,6 +7,9 @@ const BACK_TO_BACK_MS = 2;
 /** Once this many turns in a row have changed nothing, the running one is expected not to. A wrong guess wastes a bash. */
 const STEADY_TURNS = 4;
 
+/** bash takes longer to start than a small turn takes to run, so in a rush of turns this many are kept starting. */
+const IN_A_RUSH = 2;
+
 const suits = (process: BashProcess, setting: Setting, state: BashState): boolean =>
   process.prepared.serves(setting) && isSameState(process.state ?? state, state) && process.intact;
 
@@ -14,7 +17,8 @@ const suits = (process: BashProcess, setting: Setting, state: BashState): boolea
 export class Standby {
   readonly #system: SystemPort;
   readonly #baseline: Baseline;
-  #process: BashProcess | undefined;
+  /** Oldest first. */
+  #processes: BashProcess[] = [];
   #lastEndAt = -Infinity;
   #backToBack = false;
   #lastState: BashState | undefined;
@@ -27,14 +31,14 @@ export class Standby {
   }
 
   get waiting(): boolean {
-    return this.#process !== undefined;
+    return this.#processes.length > 0;
   }
 
   /** The waiting bash, if it suits this task and state. */
   take(task: TaskPort, state: BashState): BashProcess | undefined {
     const { setting } = task.processes;
-    const taken = this.#process && suits(this.#process, setting, state) ? this.#process : undefined;
-    if (taken) this.#process = undefined;
+    const [first] = this.#processes;
+    const taken = first && suits(first, setting, state) ? this.#processes.shift() : undefined;
     if (taken?.state) taken.state = state;
     if (task.foreground) this.#backToBack = performance.now() - this.#lastEndAt < BACK_TO_BACK_MS;
     return taken;
@@ -45,13 +49,13 @@ export class Standby {
     this.#lastEndAt = performance.now();
     setImmediate(() => {
       const state = idleState();
-      if (state) this.#replenish(task, state, true);
+      if (state) this.#replenish(task, state, 1, true);
     });
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    await this.#process?.dismiss();
+    await Promise.all(this.#processes.splice(0).map((process) => process.dismiss()));
   }
 
   /** In a rush of turns, the next bash starts beside the present one. Starting it holds up the host, so the turn goes first. */
@@ -61,22 +65,19 @@ export class Standby {
     this.#lastEndAt = -Infinity;
     this.#steadyTurns = this.#lastState && isSameState(this.#lastState, state) ? this.#steadyTurns + 1 : 0;
     this.#lastState = state;
-    this.#replenish(task, state, this.#steadyTurns >= STEADY_TURNS);
+    this.#replenish(task, state, IN_A_RUSH, this.#steadyTurns >= STEADY_TURNS);
   }
 
-  #replenish(task: TaskPort, state: BashState, load: boolean): void {
+  #replenish(task: TaskPort, state: BashState, count: number, load: boolean): void {
     if (this.#closed) return;
     try {
       const setting = task.processes.nextSetting;
       if (setting.wiring.terminal) return;
-      const old = this.#process;
-      if (old && !suits(old, setting, state)) {
-        this.#process = undefined;
-        void old.dismiss();
-      }
-      this.#process ??= new BashProcess(this.#system, this.#baseline, task, setting);
-      this.#process.prepared.startAhead();
-      if (load && !this.#process.state) this.#process.restore(state);
+      const processes = this.#processes;
+      while (processes[0] && !suits(processes[0], setting, state)) void processes.shift()?.dismiss();
+      while (processes.length < count) processes.push(new BashProcess(this.#system, this.#baseline, task, setting));
+      for (const process of processes) process.prepared.startAhead();
+      if (load && !processes[0]?.state) processes[0]?.restore(state);
     } catch {
       // The turn that needs a bash meets the same failure, and reports it.
     }

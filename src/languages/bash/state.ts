@@ -1,5 +1,6 @@
 import type { Source } from '../port.ts';
-import { carriedFunctions } from './functions.ts';
+import { Code } from './code.ts';
+import { carriedFunctions, type Functions } from './functions.ts';
 import { quote, toBytes } from './quote.ts';
 import { parseVariables, type Report, type Variable } from './report.ts';
 
@@ -34,20 +35,26 @@ const exported = (value: string): Variable => ({
 export class Baseline {
   readonly env: Readonly<Record<string, string>>;
   readonly withheld: ReadonlyMap<string, string>;
-  readonly variables = new Map<string, Variable>();
-  readonly functions: string[] = [];
+  readonly functions: readonly string[];
   readonly #marksVariable: string;
+  #variables: Map<string, Variable> | undefined;
 
   constructor(env: Readonly<Record<string, string>>, marksVariable: string) {
     const entries = Object.entries(env);
     this.#marksVariable = marksVariable;
     this.env = Object.fromEntries(entries.filter(([name]) => !WITHHELD.includes(name)));
     this.withheld = new Map(entries.filter(([name]) => WITHHELD.includes(name)));
-    for (const [name, value] of Object.entries(this.env)) {
-      const imported = /^BASH_FUNC_(.+)(?:%%|\(\))$/.exec(name)?.[1];
-      if (imported) this.functions.push(imported);
-      else if (/^[a-zA-Z_]\w*$/.test(name) && this.carries(name)) this.variables.set(name, exported(value));
-    }
+    this.functions = entries.flatMap(([name]) => /^BASH_FUNC_(.+)(?:%%|\(\))$/.exec(name)?.[1] ?? []);
+  }
+
+  /** Worked out on first use, since a shell that runs one turn never needs them. */
+  get variables(): ReadonlyMap<string, Variable> {
+    this.#variables ??= new Map(
+      Object.entries(this.env)
+        .filter(([name]) => /^[a-zA-Z_]\w*$/.test(name) && this.carries(name))
+        .map(([name, value]) => [name, exported(value)]),
+    );
+    return this.#variables;
   }
 
   carries(name: string): boolean {
@@ -70,9 +77,11 @@ interface Carried {
   readonly finale: string;
   /** Brings back the `set` options of the last interactive turn. */
   readonly setOptions: string;
-  readonly functionNames: readonly string[];
+  readonly functions: Functions;
+  /** As `alias -p` lists them. */
+  readonly aliases: string;
   /** Carried code that a later turn may call. */
-  readonly code: string;
+  readonly code: Code;
 }
 
 export function isSameState(one: BashState, other: BashState): boolean {
@@ -101,8 +110,11 @@ function inheritedOptions({ withheld }: Baseline): string[] {
 export function initialState(baseline: Baseline, cwd: string): BashState {
   const late = [...baseline.withheld].filter(([name]) => name !== 'SHELLOPTS');
   const startup = baseline.withheld.get('BASH_ENV');
+  const imported = baseline.functions.map((name) => baseline.env[`BASH_FUNC_${name}%%`]);
   const carried: Carried = {
-    variables: baseline.variables,
+    get variables() {
+      return baseline.variables;
+    },
     // bash expands the value of BASH_ENV before it reads that file.
     restore: startup ? `__turnscope_startup="${toBytes(startup).replaceAll('"', '\\"')}"` : '',
     finale: [
@@ -111,10 +123,9 @@ export function initialState(baseline: Baseline, cwd: string): BashState {
       ...inheritedOptions(baseline),
     ].join('\n'),
     setOptions: '',
-    functionNames: baseline.functions,
-    code: toBytes(
-      [startup ? 'source ' : '', ...baseline.functions.map((name) => baseline.env[`BASH_FUNC_${name}%%`])].join('\n'),
-    ),
+    functions: { names: baseline.functions, list: undefined, text: '', restore: [] },
+    aliases: '',
+    code: new Code(toBytes([startup ? 'source ' : '', ...imported].join('\n'))),
   };
   return { cwd: toBytes(cwd), carried: () => carried };
 }
@@ -200,9 +211,10 @@ function carry(baseline: Baseline, earlier: Carried, report: Report, { interacti
   // An alias is of no use to the next turn unless it expands. At start-up, extdebug would call for a debugger.
   const options = [...enabled.filter((option) => option !== 'extdebug'), ...(report.aliases ? ['expand_aliases'] : [])];
   const posix = variables.get('POSIXLY_CORRECT');
-  const functions = carriedFunctions(report.functionList, report.functions);
+  const functions = carriedFunctions(report, earlier.functions);
   // Those such as %1 belong to one turn.
   const aliases = report.aliases.replace(/^alias (%\S*)='fg \1'\n/gm, '');
+  const isSameCode = functions === earlier.functions && aliases === earlier.aliases;
   const restore = [
     `__turnscope_index=\${BASHOPTS-${OLD_BASHOPTS}}; \\builtin shopt -u \${__turnscope_index//:/ }; \\builtin unset -v __turnscope_index`,
     ...baseline.functions.map((name) => `\\builtin unset -f ${quote(toBytes(name))}`),
@@ -229,8 +241,9 @@ function carry(baseline: Baseline, earlier: Carried, report: Report, { interacti
     restore: restore.join('\n'),
     finale: finale.filter(Boolean).join('\n'),
     setOptions: interactive ? restoreOptions(report.setOptions) : earlier.setOptions,
-    functionNames: functions.names,
-    code: report.functions + aliases,
+    functions,
+    aliases,
+    code: isSameCode ? earlier.code : new Code(functions.text + aliases),
   };
 }
 

@@ -2,7 +2,6 @@ import { assertEvent, assign, setup } from 'xstate';
 import { type Output, tell } from '../commands.ts';
 import type { InternalEvent, Seen } from '../events.ts';
 import { type Id, isKind, without } from '../ids.ts';
-import { update } from '../update.ts';
 import { type Cause, outranks } from './cause.ts';
 
 export interface ScopeContext {
@@ -102,12 +101,10 @@ export const scopeMachine = setup({
       deadline: event.at < (context.deadlineAt as number) ? 'running' : 'due',
     })),
     markShielded: assign({ shielded: true }),
-    addChild: assign(
-      update((scope, event) => {
-        assertEvent(event, 'attach');
-        scope.children.push(event.scope);
-      }),
-    ),
+    addChild: assign(({ context, event }) => {
+      assertEvent(event, 'attach');
+      return { children: [...context.children, event.scope] };
+    }),
     removeChild: assign(({ context, event }) => {
       assertEvent(event, 'detach');
       return { children: without(context.children, event.scope) };

@@ -1,9 +1,8 @@
 import { assertEvent, assign, setup } from 'xstate';
 import { type Output, tell } from '../commands.ts';
 import type { HostSignal, Seen } from '../events.ts';
-import { type Id, without } from '../ids.ts';
+import { type Id, requeued } from '../ids.ts';
 import type { Cause } from '../scope/cause.ts';
-import { update } from '../update.ts';
 
 export interface SessionContext {
   id: Id;
@@ -49,13 +48,10 @@ export const sessionMachine = setup({
     takeRole: assign(({ event }) => ({ fork: event.type === 'shell.opened' && event.parent !== null })),
     faceSignals: assign({ facesSignals: true }),
     ignoreSignals: assign({ facesSignals: false }),
-    trackTurn: assign(
-      update((session, event) => {
-        assertEvent(event, ['turnQueued', 'turnEnded']);
-        if (event.type === 'turnQueued') session.queue.push(event.turn);
-        else session.queue = without(session.queue, event.turn);
-      }),
-    ),
+    trackTurn: assign(({ context, event }) => {
+      assertEvent(event, ['turnQueued', 'turnEnded']);
+      return { queue: requeued(context.queue, event) };
+    }),
 
     openRoot: ({ event }): Output[] => {
       assertEvent(event, 'shell.opened');

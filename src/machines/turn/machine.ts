@@ -1,7 +1,7 @@
 import { and, assertEvent, assign, not, setup } from 'xstate';
 import { goesOn, type Output, type TurnKind, tell } from '../commands.ts';
 import type { Hook, Seen } from '../events.ts';
-import { heirOf, type Id, isKind, without } from '../ids.ts';
+import { heirOf, type Id, isKind, requeued } from '../ids.ts';
 import {
   childrenOf,
   keepBooks,
@@ -13,7 +13,6 @@ import {
   seat,
   takeShield,
 } from '../ownership.ts';
-import { update } from '../update.ts';
 
 export interface TurnContext extends Owner {
   shell: Id;
@@ -47,8 +46,8 @@ type TurnEvent =
       | 'task.asked'
     >;
 
-export const newTurn = (id: Id): TurnContext => ({
-  ...newOwner(id),
+const FRESH: TurnContext = {
+  ...newOwner(''),
   shell: '',
   caller: null,
   nested: [],
@@ -62,7 +61,9 @@ export const newTurn = (id: Id): TurnContext => ({
   yieldOnInput: false,
   yieldDue: false,
   workerLifetimeMs: null,
-});
+};
+
+export const newTurn = (id: Id): TurnContext => ({ ...FRESH, id });
 
 /** A nested turn answers to its caller, and so bypasses the shell's queue. */
 function tellScheduler({ id, caller, shell }: TurnContext, type: 'turnQueued' | 'turnEnded'): Output[] {
@@ -122,13 +123,10 @@ export const turnMachine = setup({
     startClock: assign(({ context: { timeoutMs }, event }) => ({
       deadlineAt: timeoutMs === null ? null : event.at + timeoutMs,
     })),
-    trackNested: assign(
-      update((turn, event) => {
-        assertEvent(event, ['turnQueued', 'turnEnded']);
-        if (event.type === 'turnQueued') turn.nested.push(event.turn);
-        else turn.nested = without(turn.nested, event.turn);
-      }),
-    ),
+    trackNested: assign(({ context, event }) => {
+      assertEvent(event, ['turnQueued', 'turnEnded']);
+      return { nested: requeued(context.nested, event) };
+    }),
     takeStop: assign(({ event }) => ({ stoppedBy: event.type === 'childStopped' ? event.signal : null })),
     takeShield: assign(takeShield),
     markInstalled: assign({ installed: true }),

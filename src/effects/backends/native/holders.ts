@@ -13,9 +13,9 @@ const [SIG_DFL, SIG_IGN] = [0, 1];
 const [PR_SET_NAME, PR_SET_CHILD_SUBREAPER] = [15, 36];
 /**
  * A holder does its job before it has become `cat`, and that `execve` costs a quarter of a small turn. So it is put off
- * for this long, by when most turns in a rush are over.
+ * until most small turns are over. They take longer when many run at once, so each other young holder adds as much again.
  */
-const YOUTH = milliseconds(10);
+const [YOUTH_MS, LONGEST_YOUTH_MS] = [10, 500];
 const SYS_CLOSE_RANGE = 436;
 const [CLOSE_RANGE_UNSHARE, CLOSE_RANGE_CLOEXEC] = [2, 4];
 const LAST_DESCRIPTOR = 2 ** 32 - 1;
@@ -50,6 +50,12 @@ export const waitStatusOf = (libc: Libc, pidfd: number): number | undefined =>
 
 const pidOf = (libc: Libc, pidfd: number): number | undefined =>
   (askKernel(libc, pidfd) && info.readUInt32LE(PID_OFFSET)) || undefined;
+
+const childInfo = new Int32Array(32);
+
+/** For a child of the host. It is left unreaped, so that its pid stays ours to signal. */
+const isAlive = (libc: Libc, pid: number): boolean =>
+  libc.waitid(C.P_PID, pid, childInfo.fill(0), C.WEXITED | C.WNOHANG | C.WNOWAIT) === 0 && childInfo[0] === 0;
 
 /** A leader is its holder's child, so the kernel must be able to tell us the status of a process that is not ours. */
 function kernelTellsStatuses(libc: Libc): boolean {
@@ -167,7 +173,7 @@ export class Holders {
       number,
       number,
     ];
-    const holder: Holder = { pid, release: () => this.#end(pid) };
+    const holder: Holder = { pid, isAlive: () => isAlive(this.#libc, pid), release: () => this.#end(pid) };
     // In a sandbox it knows itself by another pid. If it has already gone, the holder's will do as its name.
     if (leader > 0 && execErrno === 0)
       return { pid: door ? (pidOf(this.#libc, pidfd) ?? pid) : leader, pidfd: own(this.#libc, pidfd), holder };
@@ -196,6 +202,7 @@ export class Holders {
   /** After the first, these run beside the host and share its `errno`. None sets that, or any other state of its thread. */
   #holderSteps(arena: Arena, board: number, cloning: readonly number[], tag: string): number {
     const [argv, env] = [['cat', '-', tag], environmentList(enclosingMarks())];
+    const youthMs = Math.min(YOUTH_MS * (1 + this.#young.size), LONGEST_YOUTH_MS);
     return arena.link([
       // The holder still shares the host's descriptors, so the leader's pidfd is the host's before the leader can end.
       ['clone', ...cloning, board + PIDFD, 0, board + STARTING],
@@ -207,7 +214,7 @@ export class Holders {
       ['dup2', this.lifeline()[0], 0],
       ['dup2', nullDescriptor(), 1],
       ['syscall', SYS_CLOSE_RANGE, 2, LAST_DESCRIPTOR, 0],
-      ['syscall', ABI.nanosleep, arena.bytes(YOUTH), 0],
+      ['syscall', ABI.nanosleep, arena.bytes(milliseconds(youthMs)), 0],
       ['chdir', arena.text('/')],
       ['execve', arena.text(this.#cat), arena.vector(argv), arena.vector(env)],
       ['_exit', 127],

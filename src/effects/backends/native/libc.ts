@@ -27,7 +27,9 @@ export const C = {
   POSIX_SPAWN_SETSID: 0x80,
   WNOHANG: 1,
   WUNTRACED: 2,
-  WCONTINUED: 8,
+  WEXITED: 4,
+  WNOWAIT: 0x1000000,
+  P_PID: 1,
   SIG_BLOCK: 0,
   SIG_SETMASK: 2,
   SIGTTOU: 22,
@@ -58,6 +60,7 @@ export interface Libc {
   ioctl(fd: number, request: number, type: 'int', value: number): number;
   syscall(number: number, first: number, second: number, third: number, fourth: number): number;
   waitpid(pid: number, status: Int32Array | null, options: number): number;
+  waitid(kind: number, id: number, info: Int32Array, options: number): number;
   prlimit(pid: number, resource: number, next: Pointer, previous: Pointer): number;
   sched_yield(): number;
   getpgrp(): number;
@@ -103,6 +106,7 @@ const PROTOTYPES = [
   'int ioctl(int, unsigned long, ...)',
   'long syscall(long, long, long, long, long)',
   'int waitpid(int, void *, int)',
+  'int waitid(int, int, void *, int)',
   'int prlimit(int, int, void *, void *)',
   'int sched_yield()',
   'int getpgrp()',

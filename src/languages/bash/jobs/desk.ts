@@ -1,6 +1,5 @@
 import type { Followed, Heir, TaskPort } from '../../port.ts';
-import { isOpenEnded } from '../hooks.ts';
-import { mayRun } from '../mentions.ts';
+import type { Code } from '../code.ts';
 import { quote, toBytes } from '../quote.ts';
 import { BUILTINS } from './builtins.ts';
 import { type Listed, parseListing } from './listing.ts';
@@ -38,26 +37,26 @@ export class JobDesk {
    * Code that stands in for those job builtins that this code may call, and that need to know of earlier turns.
    * `functions` are the user's own, which stay.
    */
-  standIns(code: string, functions: readonly string[], interactive: boolean): string {
+  standIns(code: Code, functions: readonly string[], interactive: boolean): string {
     const table = this.#table;
     if (!this.#task.carries || (table.all().length === 0 && !interactive)) return '';
     const hasListed = table.listed().length > 0;
     const wanted = {
       wait: table.all().length > 0,
       // In a pipeline a function cannot see the turn's own jobs, and a pool of them counts on `jobs | wc -l`.
-      jobs: hasListed && !(STARTS_A_JOB.test(code) && /\bjobs\b[^\n;|]*\|(?!\|)/.test(code)),
-      kill: hasListed && code.includes('%'),
+      jobs: hasListed && !(code.has(STARTS_A_JOB) && code.has(/\bjobs\b[^\n;|]*\|(?!\|)/)),
+      kill: hasListed && code.has(/%/),
       fg: interactive,
       bg: interactive,
       disown: interactive,
     };
     const specs = interactive
-      ? [...new Set(code.match(/%(?:\d+|[%+-])/g))].filter((spec) => mayRun(code, spec.replace('+', '\\+')))
+      ? [...new Set(code.text.match(/%(?:\d+|[%+-])/g))].filter((spec) => code.mayRun(spec.replace('+', '\\+')))
       : [];
     const isUsed = (name: string): boolean =>
-      mayRun(code, name) || isOpenEnded(code) || (name === 'fg' && specs.length > 0);
+      code.mayRun(name) || code.isOpenEnded || (name === 'fg' && specs.length > 0);
     const isDefined = (name: string): boolean =>
-      functions.includes(name) || new RegExp(`\\b${name}\\s*\\(\\s*\\)|\\bfunction\\s+${name}\\b`).test(code);
+      functions.includes(name) || code.has(new RegExp(`\\b${name}\\s*\\(\\s*\\)|\\bfunction\\s+${name}\\b`));
     const names = Object.entries(wanted).flatMap(([name, is]) => (is && isUsed(name) && !isDefined(name) ? name : []));
     if (names.length === 0) return '';
     return [
