@@ -1,4 +1,4 @@
-import { mkdirSync, realpathSync } from 'node:fs';
+import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { open, tempDir } from '../support/shells.js';
 
@@ -36,6 +36,12 @@ describe.each(['bash', 'ral'])('in %s', (language) => {
     expect((await shell.run(['no-such-program'])).status).not.toBe(0);
     await expect(shell.run([])).rejects.toThrow('argument list');
     await expect(shell.run(['echo', 1])).rejects.toThrow('each word');
+  });
+
+  test("a program's name in an argument list may have spaces and quotes", async () => {
+    const path = `${tempDir()}/my "own" $tool`;
+    writeFileSync(path, '#!/bin/sh\necho "ran $1"', { mode: 0o755 });
+    expect((await open({ language }).run([path, 'x'])).stdout).toBe('ran x\n');
   });
 
   test('a syntax error is on stderr, or on stdout if they are merged', async () => {

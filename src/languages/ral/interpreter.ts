@@ -212,11 +212,8 @@ class RalInterpreter implements Interpreter {
   }
 }
 
-function commandFor([program = '', ...args]: readonly string[]): string {
-  if (!/^[\p{L}\p{N}_./+@-]+$/u.test(program))
-    throw new TurnError(127, `ral cannot name the program ${JSON.stringify(program)}`);
-  const words = args.map((word) => `"${word.replace(/[\\"$!]/g, '\\$&').replaceAll('\r', '\\r')}"`);
-  return [program.includes('/') ? program : `^${program}`, ...words].join(' ');
-}
+const quoted = (word: string): string => `"${word.replace(/[\\"$!]/g, '\\$&').replaceAll('\r', '\\r')}"`;
+
+const commandFor = (argv: readonly string[]): string => `^${argv.map(quoted).join(' ')}`;
 
 export const ral: Language = (system, { cwd, env }) => new RalInterpreter(system, cwd, env, new Map());

@@ -159,8 +159,7 @@ class Parser extends TermParser {
     const { scan } = this;
     const start = scan.position;
     if (scan.take('^')) {
-      const name = scan.peekWord() ?? scan.expected("a program's name");
-      scan.take(name);
+      const name = this.#programName();
       this.#apart({ kind: 'word', at: scan.since(start + 1), text: name });
       return { kind: 'program', at: scan.since(start), name, tilde: false };
     }
@@ -172,6 +171,17 @@ class Parser extends TermParser {
     return tilde || term.text.includes('/')
       ? { kind: 'program', at, name: term.text, tilde }
       : { kind: 'bare', at, name: term.text };
+  }
+
+  #programName(): string {
+    const { scan } = this;
+    const start = scan.position;
+    const word = scan.peekWord();
+    if (word !== undefined && scan.take(word)) return word;
+    const term = scan.sees('"') || scan.sees("'") ? this.term() : scan.expected("a program's name");
+    if (term.kind === 'string' && term.parts.length > 0 && term.parts.every((part) => typeof part === 'string'))
+      return term.parts.join('');
+    return scan.fail("a program's name must be written out", 'to run a computed name, use `env $name`', start);
   }
 
   #name(what: string): string {
