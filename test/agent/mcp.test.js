@@ -1,9 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
+import { boundedLines } from '../../src/hosts/mcp/lines.ts';
 import { pidIn, sleeper } from '../support/agents.js';
 import { CLI } from '../support/hosts.js';
 import { isAlive, tempDir } from '../support/shells.js';
@@ -61,6 +64,28 @@ test('results are structured too, an unknown tool is a protocol error, and a lar
   expect(structuredContent).toMatchObject({ status: 3, output: 'hi\n', cwd, notes: '[exit status 3]' });
   await expect(call('nothing', {})).rejects.toMatchObject({ code: -32602 });
   expect(await call('shell', { command: `# ${'a'.repeat(11e6)}\necho big` })).toMatch(/^big/);
+});
+
+test('a request past the size limit gets an error, and the shell and its workers live on', async () => {
+  const { call, cwd } = await connect();
+  await call('shell', { command: 'kept=1' });
+  await call('shell', { command: sleeper('server'), background: true });
+  await expect(call('shell', { command: 'x'.repeat(81 * 2 ** 20) })).rejects.toThrow('at most 80 MiB');
+  expect(await call('shell', { command: 'echo $kept' })).toMatch(/^1\n/);
+  expect(isAlive(await pidIn(cwd, 'server'))).toBe(true);
+});
+
+test.each([
+  [`{"jsonrpc":"2.0","id":7,"params":{"id":1,"text":"${'x'.repeat(900)}"}}`, 7],
+  [`{"params":{"id":1,"text":"${'x'.repeat(900)}","id":2},"id":"a-b","jsonrpc":"2.0"}\r`, 'a-b'],
+  [`{"params":{"id":1,"text":"${'x'.repeat(900)}","id":2}}`, undefined],
+])('the id of a line that is too long is found at either end, however it is split (%#)', async (line, id) => {
+  for (const size of [1, 100, 5000]) {
+    const ids = [];
+    const chunks = `{}\n${line}\n[]\n`.match(new RegExp(`.{1,${size}}`, 'gs')).map((chunk) => Buffer.from(chunk));
+    const passed = await text(Readable.from(chunks).pipe(boundedLines(500, (found) => ids.push(found))));
+    expect([passed, ids]).toEqual(['{}\n[]\n', [id]]);
+  }
 });
 
 test("the environment comes from the user's login shell", async () => {

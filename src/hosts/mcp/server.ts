@@ -16,6 +16,7 @@ import { clean } from '../tools/clean.ts';
 import { outputSchema } from '../tools/definitions.ts';
 import type { ToolOptions } from '../tools/toolset.ts';
 import { RemoteCalls } from './calls.ts';
+import { boundedLines } from './lines.ts';
 import { loginEnvironment } from './login.ts';
 import { Workspace } from './workspace.ts';
 
@@ -98,14 +99,19 @@ export async function runMcp(options: ToolOptions, version: string, onShell?: (s
     shutdown = faceSignals(shell, () => true);
     shutdown.signal.addEventListener('abort', () => end());
   });
-  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LONGEST_MESSAGE });
+  const input = boundedLines(LONGEST_MESSAGE, (id) => {
+    const message = `a message may have at most ${LONGEST_MESSAGE / 2 ** 20} MiB, so this one was ignored`;
+    if (id === undefined) say(message);
+    else void transport.send({ jsonrpc: '2.0', id, error: { code: ProtocolErrorCode.InvalidRequest, message } });
+  });
+  const transport = new StdioServerTransport(process.stdin.pipe(input), process.stdout, { maxBufferSize: Infinity });
   const remote = new RemoteCalls(end);
   const served = serveStdio(() => serverFor(workspace, remote, options, version), {
     transport,
     onerror: (error) => say(error.message),
   });
-  // The transport stops reading when it gives up, as after a message that is too long.
-  process.stdin.once('end', end).once('close', end).once('pause', end);
+  input.once('end', end);
+  process.stdin.once('error', end);
   process.stdout.once('error', end);
   await ended;
   const impatience = setTimeout(() => void workspace.tools?.shell.abort(), POLITE_CLOSE_MS);
