@@ -14,9 +14,9 @@ import {
   writeSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { atExit } from './at-exit.ts';
-import { failure, quietly } from './errors.ts';
+import { errorCode, failure, quietly } from './errors.ts';
 
 /** Commands leave folders that cannot be written, as Go does with its modules. */
 function unlock(path: string): void {
@@ -25,8 +25,9 @@ function unlock(path: string): void {
     if (entry.isDirectory()) unlock(`${path}/${entry.name}`);
 }
 
-const SHARED_INFIX = 'output-';
 const MOST_SPARE_FOLDERS = 4;
+/** Another host may remove the user's folder, when it is empty, just as we are about to use it. */
+const MOST_TRIES = 5;
 const WHOLLY = { recursive: true, force: true };
 
 /** Removes what it can. */
@@ -42,6 +43,40 @@ export const removeTree = (path: string): Promise<void> =>
     .getBuiltinModule('node:fs/promises')
     .rm(path, WHOLLY)
     .catch(() => removeNow(path));
+
+const isOurs = (path: string): boolean => {
+  const stats = quietly(() => lstatSync(path, { throwIfNoEntry: false }));
+  return stats?.isDirectory() === true && stats.uid === process.geteuid?.();
+};
+
+/** All of a user's shells keep their temporary folders in this one, so that a sandbox can hide them all at once. */
+const userFolderIn = (place: string): string => `${place}/turnscope-${process.geteuid?.()}`;
+
+/** Beside the user's folder, if someone else has taken that name. */
+function makeFolder(prefix: string): string {
+  const parent = userFolderIn(dirname(prefix));
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    if (!existsSync(parent)) quietly(() => mkdirSync(parent, 0o700));
+    if (!isOurs(parent)) continue;
+    try {
+      const folder = mkdtempSync(`${parent}/${basename(prefix)}`);
+      if (isOurs(parent)) return folder;
+    } catch (error) {
+      if (errorCode(error) !== 'ENOENT') break;
+    }
+  }
+  return mkdtempSync(prefix);
+}
+
+/** For the guardian: removes what a Scratch with this prefix has made. */
+export function removeScratch(prefix: string): void {
+  const parent = userFolderIn(dirname(prefix));
+  for (const place of [dirname(prefix), ...(isOurs(parent) ? [parent] : [])]) {
+    const names = quietly(() => readdirSync(place)) ?? [];
+    for (const name of names) if (name.startsWith(basename(prefix))) removeNow(`${place}/${name}`);
+  }
+  quietly(() => rmdirSync(parent));
+}
 
 class ScratchFile {
   readonly #place: string;
@@ -81,7 +116,6 @@ class ScratchFile {
 export class Scratch {
   readonly prefix: string;
   #directory: string | undefined;
-  #shared: string | undefined;
   readonly #spareFolders: string[] = [];
   #serial = 0;
   #forgetExitHook: (() => void) | undefined;
@@ -91,22 +125,28 @@ export class Scratch {
   }
 
   directory(): string {
-    const stats = this.#directory && this.has(this.#directory) ? lstatSync(this.#directory) : undefined;
     // Once ours is gone, anyone could have made another of that name.
-    if (!this.#directory || !stats?.isDirectory() || stats.uid !== process.geteuid?.()) this.#directory = this.#make();
+    if (!this.#directory || !isOurs(this.#directory)) this.#directory = this.#make();
     return this.#directory;
   }
 
-  /** A second private folder. Unlike the first, a sandbox lets its commands read it. */
-  shared(): string {
-    if (!this.#shared || !this.has(this.#shared)) this.#shared = this.#make(SHARED_INFIX);
-    return this.#shared;
+  /** What a sandbox must hide: this folder, and those of the user's other shells. */
+  secluded(): string {
+    const parent = dirname(this.directory());
+    return parent === dirname(this.prefix) ? this.directory() : parent;
   }
 
-  #make(infix = ''): string {
+  /** The one part of the folder that a sandbox lets its commands read. */
+  shared(): string {
+    const path = `${this.directory()}/output`;
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+    return path;
+  }
+
+  #make(): string {
     try {
       this.#forgetExitHook ??= atExit(() => this.destroy());
-      return mkdtempSync(this.prefix + infix);
+      return makeFolder(this.prefix);
     } catch (error) {
       throw failure(`cannot make a temporary folder in ${dirname(this.prefix)}`, error);
     }
@@ -161,7 +201,9 @@ export class Scratch {
   destroy(): void {
     this.#forgetExitHook?.();
     this.#forgetExitHook = undefined;
-    for (const folder of [this.#directory, this.#shared]) if (folder) removeNow(folder);
+    if (!this.#directory) return;
+    removeNow(this.#directory);
+    quietly(() => rmdirSync(userFolderIn(dirname(this.prefix))));
     this.#directory = undefined;
   }
 }

@@ -154,6 +154,41 @@ describe.runIf(hasSandbox).each(['native', 'portable'])('the workspace profile o
     expect(readdirSync(here.home)).toEqual(['.cache', '.config']);
   });
 
+  test("the passwords in Maven's, Gradle's and Cargo's settings are left out, and the rest stays", async () => {
+    const here = place(
+      [
+        'cd; mkdir .m2 .gradle .cargo',
+        "echo '<username>kept1</username><password>fake1</password><passphrase><![CDATA[<fake2]]></passphrase>' >.m2/settings.xml",
+        "printf 'org.gradle.jvmargs=kept2\\r\\nsigning.password = fake3\\r\\nrepoToken:fake4' >.gradle/gradle.properties",
+        `printf '[registry]\\ntoken = "fake5"\\ndefault = "kept3"' >.cargo/config.toml`,
+      ].join('\n'),
+    );
+    const shown = await confined(here).says('cat ~/.m2/* $GRADLE_USER_HOME/gradle.properties $CARGO_HOME/config.toml');
+    expect(shown.match(/(?:fake|kept)\d/g)).toEqual(['kept1', 'kept2', 'kept3']);
+  });
+
+  test.each([
+    ['/tmp', () => '/tmp'],
+    ['another folder', tempDir],
+  ])("other shells' state and stored output in %s cannot be read, but its own output can", async (_, folder) => {
+    const [tmp, secret] = [folder(), `fake${Math.random()}`];
+    vi.stubEnv('TMPDIR', tmp);
+    const shell = confined(place());
+    await shell.run('rm -rf /tmp/turnscope-*');
+    const other = open({ backend });
+    vi.unstubAllEnvs();
+    await other.run(`export MY_TOKEN=${secret}`);
+    const waiting = await started(other, 'echo ready; sleep 30');
+    writeFileSync(`${other.sharedFolder()}/o1`, secret);
+    writeFileSync(`${shell.sharedFolder()}/o1`, 'own output');
+    const search = `grep -Rhos -e ${secret} -e 'own output' ${tmp}/turnscope-* ${tmp.replace('/tmp', '/dev/host-tmp')}/turnscope-*`;
+    expect(execSync(`grep -Rls ${secret} ${other.sharedFolder()}/..`, { encoding: 'utf8' })).toContain('/state');
+    expect(new Set((await shell.says(search)).trim().split('\n'))).toEqual(new Set(['own output']));
+    expect(await shell.says(`cat ${shell.sharedFolder()}/o1`)).toBe('own output');
+    other.interrupt();
+    await waiting.turn;
+  });
+
   test('credentials are out of sight, new ones too, unless they are allowed', async () => {
     const here = place(
       `cd; mkdir .ssh; echo fake1 >.ssh/id; echo Host >.ssh/config; printf 'fund=false\n//r/:_authToken=fake2' >.npmrc`,

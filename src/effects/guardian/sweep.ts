@@ -1,6 +1,4 @@
 // What the guardian runs once its host has gone. It is the one place outside the machines that chooses a signal.
-import { readdirSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sendSignal } from '../backends/backend.ts';
 import { tableNamed } from '../processes/choose.ts';
@@ -10,7 +8,7 @@ import { readHolderTag, type TreeLabel, youngHolderName } from '../processes/mar
 import { listPids, readProc, readRow } from '../processes/proc-files.ts';
 import type { ProcessRow } from '../processes/table.ts';
 import type { Tree } from '../processes/tree.ts';
-import { removeNow } from '../scratch.ts';
+import { removeScratch } from '../scratch.ts';
 import { readNotes } from './notes.ts';
 
 type Note = ReturnType<typeof readNotes>['trees'][number];
@@ -54,7 +52,11 @@ const labelOf = (pid: number, mark: string): TreeLabel | undefined =>
 /** Those of the host that made this mark. A holder has its label only once it is some milliseconds old. */
 async function findHolders(mark: string): Promise<(TreeLabel & { pid: number })[]> {
   if (process.platform !== 'linux') return [];
-  const isYoung = (pid: number): boolean => readRow(pid)?.name === youngHolderName(mark);
+  // In the middle of its `execve` it has the new name, and no command line yet.
+  const isYoung = (pid: number): boolean => {
+    const name = readRow(pid)?.name;
+    return name === youngHolderName(mark) || (name === 'cat' && readProc(`${pid}/cmdline`) === '');
+  };
   for (let tries = 0; tries < 100 && listPids().some(isYoung); tries++) await sleep(GRACE_PAUSE_MS);
   return listPids().flatMap((pid) => {
     const label = labelOf(pid, mark);
@@ -80,12 +82,7 @@ async function sweep(): Promise<void> {
   for (const notes of unheld.values()) stopping.push(stop(search(notes), (notes[0] as Note).graceMs));
   await Promise.allSettled(stopping);
 
-  for (const prefix of folders) {
-    try {
-      const names = readdirSync(dirname(prefix)).filter((name) => name.startsWith(basename(prefix)));
-      for (const name of names) removeNow(join(dirname(prefix), name));
-    } catch {}
-  }
+  for (const prefix of folders) removeScratch(prefix);
 }
 
 for (const signal of ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM']) process.on(signal, () => {});

@@ -24,7 +24,7 @@ const NAMED_BY = words(`
 /** These hold no secret, and tools need them. */
 export const HARMLESS = words('.ssh/config .ssh/known_hosts');
 
-/** The files that commands get a copy of, and the lines that are left out of each. */
+/** The files that commands get a copy of, and the text that is left out of each. */
 export function redactedFiles(home: string): [path: string, lines: RegExp][] {
   // In a user namespace root's files seem to be nobody's, and ssh refuses to include such a file.
   const folder = '/etc/ssh/ssh_config.d';
@@ -33,6 +33,9 @@ export function redactedFiles(home: string): [path: string, lines: RegExp][] {
   return [
     [`${home}/.npmrc`, /^.*(?:_auth|_password).*$/gm],
     [`${home}/.yarnrc.yml`, /^.*npmAuth.*$/gm],
+    [`${home}/.m2/settings.xml`, /<(password|passphrase)>[^<]*(?:<!\[CDATA\[[\s\S]*?\]\]>[^<]*)*<\/\1>/g],
+    [`${home}/.gradle/gradle.properties`, /^[^=:\n]*(?:passw(?:or)?d|token|secret|key)\s*[=:](?:.*\\\r?\n)*.*$/gim],
+    [`${home}/.cargo/config.toml`, /^\s*token\s*=.*$/gm],
     ...[...forSsh, '/etc/crypto-policies/back-ends/openssh.config'].map((path): [string, RegExp] => [path, /(?!)/]),
   ];
 }

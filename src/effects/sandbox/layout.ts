@@ -34,9 +34,11 @@ export interface Blueprint {
   readonly extraFiles: readonly string[];
   /** The host's folder that is its /tmp, if it has its own. */
   readonly tmp: string | undefined;
-  /** The host's folder that it sees as OUR_FILES, and the one with all of the shell's temporary files. */
+  /** The host's folder that it sees as OUR_FILES. */
   readonly folder: string;
-  readonly scratch: string;
+  /** The folder with the temporary files of the user's shells. It is hidden, except for this shell's `shared` one. */
+  readonly secluded: string;
+  readonly shared: string;
 }
 
 export const isVisible = (grant: Grant, physical: string): boolean =>
@@ -86,7 +88,7 @@ export function foundation({ grant, extraFiles, tmp, folder }: Blueprint): Mount
 }
 
 /** What is kept from commands. This can be added to while the sandbox runs. `base` is its foundation. */
-export function covers({ grant, tmp, folder, scratch }: Blueprint, base: readonly Mount[]): Mount[] {
+export function covers({ grant, tmp, folder, secluded }: Blueprint, base: readonly Mount[]): Mount[] {
   const { hidden = [], guarded = [], redacted = new Map() } = grant.protections ?? {};
   const sockets = grant.protections ? userSockets(grant) : [];
   const found = [
@@ -95,7 +97,7 @@ export function covers({ grant, tmp, folder, scratch }: Blueprint, base: readonl
       .map((path) => physicalPath(path, '/'))
       .filter((path) => writableRoot(grant, path))
       .flatMap((path) => mount('read', path)),
-    ...[...hidden, ...sockets, ...(grant.fs ? [scratch] : [])].flatMap((path) => mount('hide', path)),
+    ...[...hidden, ...sockets, ...(grant.fs ? [secluded] : [])].flatMap((path) => mount('hide', path)),
     ...[...redacted.keys()].flatMap((path, index) =>
       mount('read', path).map((original) => ({ ...original, source: `${folder}/redacted-${index}` })),
     ),
@@ -133,7 +135,7 @@ function system(): string[] {
 
 /** bubblewrap's arguments for all of it. `cwd` is there even if nothing in it may be read. */
 export function mountArguments(
-  { grant }: Blueprint,
+  { grant, secluded, shared }: Blueprint,
   base: readonly Mount[],
   covering: readonly Mount[],
   cwd: string,
@@ -145,6 +147,9 @@ export function mountArguments(
   const showing = [...shown, ...sockets]
     .filter((path) => hiddenFolders.some((hidden) => isBeneath(path, hidden)) && quietly(() => statSync(path)))
     .flatMap((path) => mount('read', path, physicalPath(path, '/')));
+  const sharing = covering
+    .filter(({ source }) => source === secluded)
+    .flatMap(({ path }) => mount('read', path + shared.slice(secluded.length), shared));
   const argumentsOf = ({ kind, path, source, isFolder }: Mount): string[] => {
     if (kind !== 'hide') return [kind === 'write' ? '--bind' : '--ro-bind', source, path];
     // A device on a mount that allows none cannot be opened.
@@ -157,7 +162,7 @@ export function mountArguments(
     ...['--dev', '/dev', '--proc', '/proc', '--tmpfs', '/dev/shm', '--chmod', '1777', '/dev/shm'],
     ...['--tmpfs', RUNTIME_FOLDER, '--chmod', '0700', RUNTIME_FOLDER],
     ...devices.flatMap((name) => ['--dev-bind-try', `/dev/${name}`, `/dev/${name}`]),
-    ...[...base, ...covering, ...showing]
+    ...[...base, ...covering, ...showing, ...sharing]
       .filter((each) => each.path !== '/')
       .sort((a, b) => depth(a) - depth(b))
       .flatMap(argumentsOf),

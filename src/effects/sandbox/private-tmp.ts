@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { quietly } from '../errors.ts';
-import { HOST_TMP } from './layout.ts';
+import { HOST_TMP, look } from './layout.ts';
 import { Sentry } from './sentry.ts';
 
 /**
@@ -18,16 +18,18 @@ export class PrivateTmp {
     chmodSync(path, 0o1777);
   }
 
-  /** Links what is new. `mounted` are the paths that the sandbox has in place of a link. */
-  mirror(mounted: readonly string[]): void {
-    if (!this.#sentry.mayHaveChanged()) return;
-    for (const name of readdirSync('/tmp')) {
-      if (
-        this.#linked.has(name) ||
-        /^(?:turnscope-\d+-\w+$|tmux-\d|\.X|\.s\.PGSQL)/.test(name) ||
-        mounted.includes(`/tmp/${name}`)
-      )
-        continue;
+  /**
+   * Links what is new. `mounted` are the paths that the sandbox has in place of a link. The link that leads to `needed` is
+   * put back if a command has removed it.
+   */
+  mirror(mounted: readonly string[], needed: string): void {
+    const names = this.#sentry.mayHaveChanged() ? readdirSync('/tmp') : [];
+    const lost = /^\/tmp\/([^/]+)/
+      .exec(needed)
+      ?.slice(1)
+      .filter((name) => !look(`${this.path}/${name}`));
+    for (const name of [...names.filter((each) => !this.#linked.has(each)), ...(lost ?? [])]) {
+      if (/^(?:tmux-\d|\.X|\.s\.PGSQL)/.test(name) || mounted.includes(`/tmp/${name}`)) continue;
       this.#linked.add(name);
       quietly(() => symlinkSync(`${HOST_TMP}/${name}`, `${this.path}/${name}`));
     }

@@ -13,6 +13,12 @@ import { explain, namespaceArguments, sandboxError, type Tools } from './tools.t
 const LONGEST_ENDING_MS = 1000;
 const ENV = { PATH: SYSTEM_PATH };
 
+/**
+ * If the host has died and nobody reads its `--info-fd`, bubblewrap exits, and leaves a child that waits for it for ever.
+ * So it is given a reading end of that pipe too.
+ */
+const LAUNCHING = '{ command exec 4</proc/self/fd/1; } 2>/dev/null; exec "$@"';
+
 /** Takes the kind, the source and the path of each mount. What has gone again needs none. */
 const MOUNTING = `while [ $# -gt 0 ]; do
   case $1 in
@@ -89,8 +95,8 @@ export class Room {
     });
     const bwrap = await backend.spawn(
       {
-        path: tools.bwrap,
-        argv: ['bwrap', ...args],
+        path: '/bin/sh',
+        argv: ['sh', '-c', LAUNCHING, 'sh', tools.bwrap, ...args],
         env: { ...ENV, INIT: init, ...enclosingMarks() },
         cwd: '/',
         control: true,
@@ -149,8 +155,11 @@ export class Room {
     this.door.close();
     if (!this.#kept && !this.#over && sendSignal({ pid: this.#init }, 'SIGKILL')) {
       const patience = new AbortController();
+      this.#bwrap.keepAlive(true);
       await Promise.race([this.#ended, sleep(LONGEST_ENDING_MS, undefined, patience).catch(() => {})]);
       patience.abort();
+      // What is left can only be unkillable, or a zombie that the system's init is slow to reap.
+      if (!this.#over && sendSignal({ pid: this.#bwrap.pid }, 'SIGKILL')) await this.#ended;
     }
     closePipes(this.#bwrap);
   }

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Backend } from '../backends/backend.ts';
 import { quietly } from '../errors.ts';
 import { PROXY_VARIABLES } from '../grants/hosts.ts';
@@ -66,7 +66,7 @@ export class Sandbox {
     const lacksSome = fs?.write.some((path) => !this.#base.some(({ source }) => source === path));
     if (!this.#base.every(isSame) || lacksSome || this.#pinSentry.mayHaveChanged())
       this.#replaced ||= String(foundation(this.plan).map(keyOf)) !== String(this.#base.map(keyOf));
-    return this.#failed || this.#replaced || this.#room?.isOver === true;
+    return this.#failed || this.#replaced || !existsSync(this.plan.shared) || this.#room?.isOver === true;
   }
 
   get isIdle(): boolean {
@@ -141,7 +141,7 @@ export class Sandbox {
 
   #mirror(): void {
     const paths = this.#base.map(({ path }) => path);
-    if (paths.includes(HOST_TMP)) this.plan.privateTmp?.mirror(paths);
+    if (paths.includes(HOST_TMP)) this.plan.privateTmp?.mirror(paths, this.plan.shared);
   }
 
   #newCovers(): Mount[] {

@@ -54,7 +54,9 @@ export class Sandboxes {
     const privateTmp =
       grant.protections && !grant.allowsPath('write', '/tmp') ? this.#tmpFor(grant, scratch) : undefined;
     const folder = `${scratch}/sandbox-${++this.#serial}`;
-    const plan = { grant, cwd, extraFiles, scratch, folder, privateTmp, tmp: privateTmp?.path, graceMs: this.#graceMs };
+    const [secluded, shared] = [physicalPath(this.#scratch.secluded(), '/'), physicalPath(this.#scratch.shared(), '/')];
+    const places = { secluded, shared, folder, tmp: privateTmp?.path };
+    const plan = { grant, cwd, extraFiles, privateTmp, graceMs: this.#graceMs, ...places };
     const sandbox = new Sandbox(this.#backend, plan);
     this.#open.add(sandbox);
     return sandbox;
