@@ -13,7 +13,7 @@ const LIBRARY = Array.from(
 
 async function withLibrary() {
   const shell = open({ env: { ...process.env, LANG: 'C.UTF-8' } });
-  await shell.run(`${LIBRARY}\nf() { echo old; }; redefine() { f() { echo new; }; }`);
+  await shell.run(`${LIBRARY}\nf() { echo old; }; redefine() { eval 'f() { echo new; }'; }`);
   await shell.run(':');
   return shell;
 }
@@ -38,6 +38,12 @@ describe('with a long library of functions', () => {
     const shell = await withLibrary();
     await shell.run(source);
     expect((await shell.run('f; lib3')).stdout).toBe('new\nlib3\n');
+  });
+
+  test('a function that defines another in its body carries, and so does what it defines', async () => {
+    const shell = await withLibrary();
+    for (const source of ['outer() { f() { echo new; }; }', ':', 'outer']) await shell.run(source);
+    expect((await shell.run('f; type -t outer')).stdout).toBe('new\nfunction\n');
   });
 
   test('a new function, a removal and a new attribute each carry', async () => {

@@ -17,5 +17,9 @@ const matching = (test) =>
 /** Live processes that have this variable in their environment. */
 export const processesMarked = (name) => matching((pid) => read(pid, 'environ').includes(`${name}=`));
 
+/** Live processes whose command line has this text, as a sandbox's has its workspace. */
+export const processesNaming = (text) =>
+  matching((pid) => Number(pid) !== process.pid && read(pid, 'cmdline').includes(text));
+
 /** Zombies too. */
 export const ownChildren = () => matching((pid) => read(pid, 'status').includes(`\nPPid:\t${process.pid}\n`));

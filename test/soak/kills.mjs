@@ -1,43 +1,45 @@
-// `node kills.mjs ROUNDS SEED BACKEND`: SIGKILLs a busy host at random moments, and reports what outlived it.
+// `node kills.mjs ROUNDS SEED BACKEND process|thread [WORKSPACE]`: ends a busy host at random moments, with SIGKILL or
+// `terminate()`, and reports what outlived it.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
 import fc from 'fast-check';
-import { processesMarked } from './census.mjs';
+import { processesMarked, processesNaming } from './census.mjs';
 
 const [rounds, seed] = process.argv.slice(2, 4).map(Number);
+const [backend, kind, ...workspace] = process.argv.slice(4);
 const PATIENCE_MS = 10_000;
+const HOST = fileURLToPath(new URL('busy-host.mjs', import.meta.url));
 const mark = `KILLED_${process.pid}`;
-const HOST = `
-import { createShell } from 'turnscope';
-const options = { backend: process.argv[1], graceMs: 20 };
-console.log('started');
-const [bash, ral] = [createShell(options), createShell({ ...options, language: 'ral' })];
-for (;;) {
-  bash.spawn('setsid sleep 60 & sleep 60');
-  await Promise.all([
-    bash.run("trap '' TERM; (sleep 60 &); sleep 60 | cat", { timeoutMs: 15 }),
-    ral.run('^sleep 60 | cat', { timeoutMs: 10 }),
-    ral.run('spawn { ^sleep 60 }'),
-    bash.fork().run('set -m; sleep 60 &'),
-  ]);
-}`;
+const [env, argv] = [{ ...process.env, [mark]: '1' }, [backend, ...workspace]];
+
+/** Each gives the host's stdout, and what ends it and says whether it was still running. */
+const START = {
+  process() {
+    const host = spawn(process.execPath, [HOST, ...argv], { env, stdio: ['ignore', 'pipe', 'inherit'] });
+    const exited = once(host, 'exit');
+    return [host.stdout, async () => host.kill('SIGKILL') && (await exited)[1] === 'SIGKILL'];
+  },
+  thread() {
+    const host = new Worker(HOST, { env, argv, execArgv: [], stdout: true });
+    return [host.stdout, async () => (await host.terminate()) === 1];
+  },
+};
 
 for (const delayMs of fc.sample(fc.noBias(fc.nat(200)), { seed, numRuns: rounds })) {
-  const host = spawn(process.execPath, ['--input-type=module', '-e', HOST, process.argv[4]], {
-    cwd: new URL('.', import.meta.url),
-    env: { ...process.env, [mark]: '1' },
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
-  const exited = once(host, 'exit');
-  await once(host.stdout, 'data');
+  const [stdout, end] = START[kind]();
+  await once(stdout, 'data');
   await sleep(delayMs);
-  host.kill('SIGKILL');
-  if ((await exited)[1] !== 'SIGKILL') throw new Error('the host ended by itself');
+  if (!(await end())) throw new Error('the host ended by itself');
 }
-const left = () => ({ processes: processesMarked(mark), files: readdirSync(tmpdir()) });
+const left = () => ({
+  processes: [...processesMarked(mark), ...workspace.flatMap(processesNaming)],
+  files: readdirSync(tmpdir()),
+});
 for (const until = Date.now() + PATIENCE_MS; Date.now() < until && Object.values(left()).flat().length > 0; )
   await sleep(50);
 console.log(JSON.stringify(left()));

@@ -1,5 +1,5 @@
-// `node --expose-gc mixed.mjs TURNS SEED BACKEND`: mixed work under CPU load, then a JSON report of what is left.
-// TMPDIR must be an empty folder of its own.
+// `node --expose-gc mixed.mjs TURNS SEED BACKEND [WORKSPACE]`: mixed work under CPU load, then a JSON report of what is
+// left. With a workspace, part of it is in the sandbox. TMPDIR must be an empty folder of its own.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, rmSync } from 'node:fs';
@@ -11,6 +11,7 @@ import { replay } from 'turnscope/check';
 import { ownChildren, processesMarked } from './census.mjs';
 
 const [turns, seed] = process.argv.slice(2, 4).map(Number);
+const [backend, workspace] = process.argv.slice(4);
 const LANES = 4;
 const BATCH = 100;
 const mark = `SOAK_${process.pid}`;
@@ -79,7 +80,30 @@ const ACTS = {
     expect((await running).cause === 'explicit', 'a fork was not cancelled', hang);
     await fork.close();
   },
+  async passesALimit(shell, { n }) {
+    const crowd = `sh -c 'echo ${n}; sleep 600 & sleep 600 & sleep 600 & sleep 600 & sleep 600 & sleep 600 & wait'`;
+    const turn = await shell.run(crowd, { limits: { processes: 6 } });
+    expect(turn.limit === 'processes' && turn.stdout === `${n}\n`, 'a limit was missed', turn);
+  },
 };
+
+const TERMINAL_ACTS = {
+  async answersAPrompt(shell, { n }) {
+    const worker = shell.spawn(`sh -c 'printf "? "; read line; echo "got $line"'`, { terminal: true });
+    const { reason } = await worker.wait({ input: true });
+    worker.write(`${n}\n`);
+    await worker.wait();
+    const { text } = await worker.screen();
+    expect(reason === 'input' && text === `? ${n}\ngot ${n}`, 'a prompt went wrong', { reason, text });
+  },
+  async isCancelledOnATerminal(shell, { hang, n }) {
+    const stop = new AbortController();
+    const onOutput = (text) => text.endsWith('\n') && stop.abort();
+    const turn = await shell.run(`echo ${n}; ${hang}`, { terminal: true, signal: stop.signal, onOutput });
+    expect(turn.cause === 'explicit' && turn.stdout.startsWith(`${n}\r\n`), 'a terminal lost output', { hang, turn });
+  },
+};
+if (backend === 'native') Object.assign(ACTS, TERMINAL_ACTS);
 
 const act = fc.record({
   name: fc.constantFrom(...Object.keys(ACTS)),
@@ -89,12 +113,13 @@ const act = fc.record({
 });
 const heaps = [];
 
-async function work(language, count) {
+async function work({ language, ...place }, count) {
   const journal = `${tmpdir()}/${language}.jsonl`;
   const trunk = createShell({
     language,
     journal,
-    backend: process.argv[4],
+    backend,
+    ...place,
     graceMs: 20,
     env: { ...process.env, [mark]: '1' },
   });
@@ -121,20 +146,23 @@ const holdings = () => ({
   timers: process.getActiveResourcesInfo().filter((name) => name === 'Timeout').length,
 });
 
+const PARTS = {
+  bash: { share: 0.5, options: { language: 'bash' } },
+  ral: { share: 0.25, options: { language: 'ral' } },
+  sandbox: { share: 0.25, options: { language: 'bash', ...(workspace && { profile: 'workspace', cwd: workspace }) } },
+};
+
 // It ends when its stdin does, so it cannot outlive this process.
 const load = spawn('bash', ['-c', 'until read -t 0; do :; done'], { stdio: ['pipe', 'ignore', 'ignore'] });
 // Node and the backend open a few descriptors once, on first use.
-for (const language of ['bash', 'ral']) await work(language, 20);
+for (const { options } of Object.values(PARTS)) await work(options, 20);
 await sleep(200);
 const before = holdings();
 const growth = {};
-for (const [language, share] of [
-  ['bash', 0.7],
-  ['ral', 0.3],
-]) {
+for (const [name, { share, options }] of Object.entries(PARTS)) {
   heaps.length = 0;
-  await work(language, Math.round(turns * share));
-  growth[language] = Math.round((heaps.at(-1) - heaps[heaps.length >> 1]) / 1024);
+  await work(options, Math.round(turns * share));
+  growth[name] = Math.round((heaps.at(-1) - heaps[heaps.length >> 1]) / 1024);
 }
 await sleep(200);
 const after = holdings();

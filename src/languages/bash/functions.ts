@@ -17,7 +17,8 @@ export interface Functions {
 
 /**
  * Code with which save.sh tells that the functions are still the restored ones: it prints where each was defined, and
- * says what the report then ends with if so. The prelude defines them on line 0, which no script has.
+ * says what the report then ends with if so. The prelude defines them on line 0, which no script has. bash gives
+ * another line for one that has a definition inside it, and then they are all printed after all.
  */
 const fingerprintOf = (list: string, names: readonly string[]): string =>
   [

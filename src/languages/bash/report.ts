@@ -14,7 +14,7 @@ export interface Report {
   readonly variables: string;
   readonly options: string;
   readonly setOptions: string;
-  /** What `declare -F` printed. */
+  /** A heading, and what `declare -F` printed. */
   readonly functionList: string;
   /** What `declare -f` printed. Undefined if bash found that no function had changed, and did not print them. */
   readonly functions: string | undefined;

@@ -32,7 +32,8 @@ if [[ -o posix || ${GLOBIGNORE+set} || ${BASHOPTS-} == *dotglob* || ${BASH_VERSI
   \builtin shopt -s
   \builtin printf '\0'
 else \builtin printf '%s\0' "$BASHOPTS"; fi
-\builtin printf '%s\0' "$__turnscope_options"
+# The heading marks where the list starts, for the comparison below.
+\builtin printf '%s\0functions\n' "$__turnscope_options"
 \builtin declare -F
 \builtin printf '\0'
 # Many long functions take milliseconds to print, so first see whether any has changed. functions.ts says how.

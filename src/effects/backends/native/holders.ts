@@ -1,6 +1,7 @@
 import { closeSync, existsSync, openSync } from 'node:fs';
 import { constants, release } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isMainThread } from 'node:worker_threads';
 import { findProgram, SYSTEM_PATH } from '../../paths.ts';
 import { enclosingMarks, youngHolderName } from '../../processes/marks.ts';
 import { type Holder, type Program, sendSignal, type Wiring } from '../backend.ts';
@@ -13,9 +14,14 @@ const [SIG_DFL, SIG_IGN] = [0, 1];
 const [PR_SET_NAME, PR_SET_CHILD_SUBREAPER] = [15, 36];
 /**
  * A holder does its job before it has become `cat`, and that `execve` costs a quarter of a small turn. So it is put off
- * until most small turns are over. They take longer when many run at once, so each other young holder adds as much again.
+ * for this long, by when most small turns are over.
  */
-const [YOUTH_MS, LONGEST_YOUTH_MS] = [10, 500];
+const YOUTH = milliseconds(isMainThread ? 10 : 0);
+/**
+ * A worker thread can be terminated between any two calls, which closes the descriptors that a new holder has yet to copy.
+ * So there VFORK makes `clone` itself wait until the holder has become `cat`.
+ */
+const HOLDER_FLAGS = CLONE.FILES | CLONE.CHILD_CLEARTID | (isMainThread ? 0 : CLONE.VFORK);
 const SYS_CLOSE_RANGE = 436;
 const [CLOSE_RANGE_UNSHARE, CLOSE_RANGE_CLOEXEC] = [2, 4];
 const LAST_DESCRIPTOR = 2 ** 32 - 1;
@@ -41,7 +47,7 @@ const info = Buffer.alloc(64);
 
 function askKernel(libc: Libc, pidfd: number): boolean {
   info.fill(0).writeUInt8(PIDFD_INFO_EXIT);
-  return libc.ioctl(pidfd, PIDFD_GET_INFO, 'void *', info) === 0;
+  return libc.ioctl(pidfd, PIDFD_GET_INFO, info) === 0;
 }
 
 /** How a process ended, as wait(2) encodes it, whoever its parent was. Undefined until it has been reaped. */
@@ -150,7 +156,7 @@ export class Holders {
         ],
         this.#holderSteps(lasting, board, brief.cloneArguments(leader, LEADER_FLAGS), tag),
       );
-      const cloning = brief.cloneArguments(first, CLONE.FILES | CLONE.CHILD_CLEARTID);
+      const cloning = brief.cloneArguments(first, HOLDER_FLAGS);
       const awaitLeader = (): void =>
         chains.awaitZero(
           board + STARTING,
@@ -202,7 +208,6 @@ export class Holders {
   /** After the first, these run beside the host and share its `errno`. None sets that, or any other state of its thread. */
   #holderSteps(arena: Arena, board: number, cloning: readonly number[], tag: string): number {
     const [argv, env] = [['cat', '-', tag], environmentList(enclosingMarks())];
-    const youthMs = Math.min(YOUTH_MS * (1 + this.#young.size), LONGEST_YOUTH_MS);
     return arena.link([
       // The holder still shares the host's descriptors, so the leader's pidfd is the host's before the leader can end.
       ['clone', ...cloning, board + PIDFD, 0, board + STARTING],
@@ -214,7 +219,7 @@ export class Holders {
       ['dup2', this.lifeline()[0], 0],
       ['dup2', nullDescriptor(), 1],
       ['syscall', SYS_CLOSE_RANGE, 2, LAST_DESCRIPTOR, 0],
-      ['syscall', ABI.nanosleep, arena.bytes(milliseconds(youthMs)), 0],
+      ['syscall', ABI.nanosleep, arena.bytes(YOUTH), 0],
       ['chdir', arena.text('/')],
       ['execve', arena.text(this.#cat), arena.vector(argv), arena.vector(env)],
       ['_exit', 127],

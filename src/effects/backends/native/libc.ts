@@ -55,9 +55,9 @@ export interface Libc {
   close(fd: number): number;
   dup3(from: number, to: number, flags: number): number;
   poll(requests: Int32Array, count: number, timeoutMs: number): number;
-  fcntl(fd: number, command: number, type: 'int', value: number): number;
-  ioctl(fd: number, request: number, type: 'void *', value: Pointer): number;
-  ioctl(fd: number, request: number, type: 'int', value: number): number;
+  fcntl(fd: number, command: number, value: number): number;
+  /** A number is passed as a BigInt. */
+  ioctl(fd: number, request: number, value: Pointer | bigint): number;
   syscall(number: number, first: number, second: number, third: number, fourth: number): number;
   waitpid(pid: number, status: Int32Array | null, options: number): number;
   waitid(kind: number, id: number, info: Int32Array, options: number): number;
@@ -93,6 +93,10 @@ export interface Libc {
 
 type Strings = readonly (string | null)[];
 
+/**
+ * None is declared as variadic, since koffi aborts the process if a thread is terminated during such a call. On Linux, x64 and
+ * arm64 pass integers in the same way to both kinds.
+ */
 const PROTOTYPES = [
   'int pipe2(void *, int)',
   'int socketpair(int, int, int, void *)',
@@ -102,8 +106,8 @@ const PROTOTYPES = [
   'int close(int)',
   'int dup3(int, int, int)',
   'int poll(void *, unsigned long, int)',
-  'int fcntl(int, int, ...)',
-  'int ioctl(int, unsigned long, ...)',
+  'int fcntl(int, int, long)',
+  'int ioctl(int, unsigned long, void *)',
   'long syscall(long, long, long, long, long)',
   'int waitpid(int, void *, int)',
   'int waitid(int, int, void *, int)',

@@ -44,7 +44,7 @@ export class PipeReader implements Reader {
   }
 
   flush(done: () => void): void {
-    if (this.#open && this.#libc.ioctl(this.fd, C.FIONREAD, 'void *', available) === 0) {
+    if (this.#open && this.#libc.ioctl(this.fd, C.FIONREAD, available) === 0) {
       for (let left = available[0] as number, count = 1; left > 0 && count > 0; left -= count) count = this.#readOnce();
     }
     done();
@@ -97,10 +97,10 @@ export class PipeReader implements Reader {
   #enlarge(): void {
     if (this.#enlarged || !this.#open) return;
     this.#enlarged = true;
-    this.#libc.fcntl(this.fd, C.F_SETPIPE_SZ, 'int', FLOOD_PIPE_BYTES);
+    this.#libc.fcntl(this.fd, C.F_SETPIPE_SZ, FLOOD_PIPE_BYTES);
     try {
       this.#relay = makePipe(this.#libc);
-      this.#libc.fcntl(this.#relay[0], C.F_SETPIPE_SZ, 'int', shared.length);
+      this.#libc.fcntl(this.#relay[0], C.F_SETPIPE_SZ, shared.length);
     } catch {
       // With no descriptor to spare, the flood is only slower.
     }
@@ -130,7 +130,7 @@ export class PipeWriter implements Writer {
   constructor(libc: Libc, fd: number) {
     this.#libc = libc;
     this.#fd = fd;
-    libc.fcntl(fd, C.F_SETFL, 'int', C.O_NONBLOCK);
+    libc.fcntl(fd, C.F_SETFL, C.O_NONBLOCK);
   }
 
   get backlog(): boolean {
@@ -193,7 +193,7 @@ export function openPipe(libc: Libc): [PipeEnd, PipeEnd] {
         return fd;
       },
       forHost() {
-        if (blocking) libc.fcntl(fd, C.F_SETFL, 'int', C.O_NONBLOCK);
+        if (blocking) libc.fcntl(fd, C.F_SETFL, C.O_NONBLOCK);
         blocking = false;
         return fd;
       },

@@ -20,8 +20,8 @@ export const nullDescriptor = (): number => (devNull ??= openSync('/dev/null', '
 
 /** Node makes the descriptors that it uses non-blocking, which ordinary programs do not expect. */
 function makeBlocking(libc: Libc, fd: number): void {
-  const flags = libc.fcntl(fd, C.F_GETFL, 'int', 0);
-  if (flags > 0 && flags & C.O_NONBLOCK) libc.fcntl(fd, C.F_SETFL, 'int', flags & ~C.O_NONBLOCK);
+  const flags = libc.fcntl(fd, C.F_GETFL, 0);
+  if (flags > 0 && flags & C.O_NONBLOCK) libc.fcntl(fd, C.F_SETFL, flags & ~C.O_NONBLOCK);
 }
 
 /** Makes the pipes that a wiring asks for, has `start` hand them to a process, and closes the ends that are not ours. */
@@ -46,7 +46,7 @@ export function plumb<Started>(
   const share = (from: number, to: number): void => {
     makeBlocking(libc, from);
     // By the time that stderr is wired, the child's descriptor 1 may be something else.
-    const source = from < to ? own(libc, libc.fcntl(from, C.F_DUPFD_CLOEXEC, 'int', 3)) : from;
+    const source = from < to ? own(libc, libc.fcntl(from, C.F_DUPFD_CLOEXEC, 3)) : from;
     if (source < 0) throw lastError(libc);
     if (source !== from) theirs.push(source);
     moves.push([source, to]);

@@ -35,7 +35,7 @@ function watchInLoop(libc: Libc, fd: number, readiness: Readiness, onReady: () =
 
 function watchByTicks(libc: Libc, fd: number, readiness: Readiness, onReady: () => void): Watch {
   const request = Int32Array.of(fd, readiness === 'readable' ? C.POLLIN : C.POLLOUT);
-  libc.fcntl(fd, C.F_SETFL, 'int', C.O_NONBLOCK);
+  libc.fcntl(fd, C.F_SETFL, C.O_NONBLOCK);
   return onEachTick(() => {
     const ready = libc.poll(request, 1, 0) > 0;
     if (ready) onReady();

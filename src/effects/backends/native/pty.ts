@@ -65,14 +65,14 @@ export function openPty(libc: Libc, root: string, size: TerminalSize): Pty {
     return fds[fds.push(own(libc, fd)) - 1] as number;
   };
   const openPeer = (flags: number): number =>
-    adopt(libc.ioctl(master, TIOCGPTPEER, 'int', C.O_RDWR | C.O_NOCTTY | C.O_CLOEXEC | flags));
+    adopt(libc.ioctl(master, TIOCGPTPEER, BigInt(C.O_RDWR | C.O_NOCTTY | C.O_CLOEXEC | flags)));
   let peer: number;
   let writing: number;
   try {
-    libc.ioctl(master, TIOCSPTLCK, 'void *', new Int32Array(1));
+    libc.ioctl(master, TIOCSPTLCK, new Int32Array(1));
     peer = openPeer(0);
     // One descriptor cannot be watched twice.
-    writing = adopt(libc.fcntl(master, C.F_DUPFD_CLOEXEC, 'int', 3));
+    writing = adopt(libc.fcntl(master, C.F_DUPFD_CLOEXEC, 3));
   } catch (error) {
     for (const fd of fds) closeSync(fd);
     throw error;
@@ -93,7 +93,7 @@ export function openPty(libc: Libc, root: string, size: TerminalSize): Pty {
       whenReady: (onReady) => clearTimeout.bind(null, setTimeout(onReady, 1)),
       close: () => {},
     },
-    resize: ({ columns, rows }) => void libc.ioctl(master, TIOCSWINSZ, 'void *', Uint16Array.of(rows, columns, 0, 0)),
+    resize: ({ columns, rows }) => void libc.ioctl(master, TIOCSWINSZ, Uint16Array.of(rows, columns, 0, 0)),
     foreground: () => Math.max(libc.tcgetpgrp(master), 0),
     // Like a read, this first waits for what is on its way.
     hasInput: () => libc.poll(Int32Array.of(peer, C.POLLIN), 1, 0) > 0,
