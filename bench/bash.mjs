@@ -5,21 +5,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { createShell } from 'turnscope';
-import { check, race, report, timed } from './measure.mjs';
+import { check, race, report, samplers, timed } from './measure.mjs';
 import { peers } from './peers.mjs';
 
 const MIB = 2 ** 20;
-
-/** No two sources are the same, so nothing can be cached. */
-function smallTurns(runners, template = (n) => `echo ${n}`) {
-  let serial = 0;
-  const sampler = (run) => () =>
-    timed(async () => {
-      const n = ++serial;
-      check(Number((await run(template(n))).stdout) === n, 'a small turn');
-    });
-  return Object.fromEntries(Object.entries(runners).map(([name, run]) => [name, sampler(run)]));
-}
 
 async function withEveryRunner(work) {
   const [native, portable] = [createShell(), createShell({ backend: 'portable' })];
@@ -37,23 +26,17 @@ export default {
   small: () =>
     withEveryRunner(async (runners) => {
       report(
-        'A small bash turn, 20 ms between calls',
+        'A change of state, 20 ms between calls',
         '3x execa, 2x every peer',
-        await race(smallTurns(runners), PAUSED),
+        await race(samplers(runners), PAUSED),
       );
-      const programs = smallTurns(runners, (n) => `x=${n}; echo $x | cat`);
-      report('The same with a pipeline and a change of state', 'none', await race(programs, { ...PAUSED, blocks: 3 }));
-      report(
-        'A small bash turn, back to back',
-        '2x execa',
-        await race(smallTurns(runners), { blocks: 6, blockSize: 100 }),
-      );
+      report('The same back to back', '2x execa', await race(samplers(runners), { blocks: 6, blockSize: 100 }));
     }),
 
   'large-host': () =>
     withEveryRunner(async (runners) => {
       const ballast = Array.from({ length: 70 }, () => Buffer.alloc(10 * MIB, 1));
-      const samples = await race(smallTurns(runners), { ...PAUSED, blocks: 3 });
+      const samples = await race(samplers(runners), { ...PAUSED, blocks: 3 });
       report(`A small bash turn from a ${ballast.length * 10} MiB host`, '10x every peer', samples);
     }),
 
@@ -105,7 +88,7 @@ export default {
   async journal() {
     const folder = mkdtempSync(join(tmpdir(), 'turn-bench-'));
     const [plain, journalled] = [createShell(), createShell({ journal: join(folder, 'run.jsonl') })];
-    const contenders = smallTurns({
+    const contenders = samplers({
       'no journal': (source) => plain.run(source),
       'a journal file': (source) => journalled.run(source),
     });

@@ -1,3 +1,5 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export const quantile = (samples, q) => samples.toSorted((a, b) => a - b)[Math.round(q * (samples.length - 1))];
@@ -43,4 +45,25 @@ export function report(title, goal, samples, note = '') {
 
 export function check(holds, what) {
   if (!holds) throw new Error(`the benchmark got a wrong result: ${what}`);
+}
+
+/** A small source that changes the shell's state, and prints its number. */
+export const CHANGE = [(n) => `x=$RANDOM; printf '%s\\n' ${n}`];
+
+/** Contenders that run each template in turn and check the number printed. No two sources are the same, so nothing can be cached. */
+export function samplers(runners, templates = CHANGE) {
+  const sampler = (run) => {
+    let serial = 0;
+    return () =>
+      timed(async () => {
+        const n = ++serial;
+        check(Number((await run(templates[n % templates.length](n))).stdout) === n, 'a turn');
+      });
+  };
+  return Object.fromEntries(Object.entries(runners).map(([name, run]) => [name, sampler(run)]));
+}
+
+export async function inFolder(work) {
+  const folder = mkdtempSync(`${tmpdir()}/turn-bench-`);
+  await work(folder).finally(() => rmSync(folder, { recursive: true }));
 }

@@ -1,41 +1,37 @@
 // `npm run bench [-- NAME...]`. Each benchmark gets a fresh process, in which it runs beside its peers.
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus } from 'node:os';
-import agent from './agent.mjs';
-import bash from './bash.mjs';
-import behaviour from './behaviour.mjs';
-import cancel from './cancel.mjs';
-import growth from './growth.mjs';
-import inspector from './inspector.mjs';
-import mix from './mix.mjs';
-import ral from './ral.mjs';
-import startup from './startup.mjs';
-import terminal from './terminal.mjs';
 
-const benchmarks = {
-  ...behaviour,
-  ...mix,
-  ...bash,
-  ...terminal,
-  ...cancel,
-  ...startup,
-  ...growth,
-  ...ral,
-  ...agent,
-  ...inspector,
-};
-const names = process.argv.slice(2);
-const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
+const FILES = [
+  'behaviour',
+  'mix',
+  'bash',
+  'terminal',
+  'sandbox',
+  'cancel',
+  'startup',
+  'growth',
+  'ral',
+  'agent',
+  'inspector',
+];
+const load = async (file) => (await import(`./${file}.mjs`)).default;
+const [first, file, only] = process.argv.slice(2);
 
-if (unknown) {
-  console.error(`no benchmark '${unknown}'; there are ${Object.keys(benchmarks).join(', ')}`);
-  process.exitCode = 2;
-} else if (names.length === 1) {
-  await benchmarks[names[0]]();
+// The peers fork the host, so each package that it had loaded for another benchmark would slow them.
+if (first === '--one') {
+  await (await load(file))[only]();
   console.log(`  peak memory of the host, peers included: ${Math.round(process.resourceUsage().maxRSS / 1024)} MiB`);
 } else {
-  console.log(`${availableParallelism()} x ${cpus()[0].model}, ${process.platform}, Node ${process.versions.node}`);
-  for (const name of names.length > 0 ? names : Object.keys(benchmarks)) {
-    execFileSync(process.execPath, [process.argv[1], name], { stdio: 'inherit' });
+  const fileOf = new Map();
+  for (const each of FILES) for (const name of Object.keys(await load(each))) fileOf.set(name, each);
+  const names = first ? process.argv.slice(2) : [...fileOf.keys()];
+  const unknown = names.find((name) => !fileOf.has(name));
+  if (unknown) {
+    console.error(`no benchmark '${unknown}'; there are ${[...fileOf.keys()].join(', ')}`);
+    process.exit(2);
   }
+  console.log(`${availableParallelism()} x ${cpus()[0].model}, ${process.platform}, Node ${process.versions.node}`);
+  for (const name of names)
+    execFileSync(process.execPath, [process.argv[1], '--one', fileOf.get(name), name], { stdio: 'inherit' });
 }

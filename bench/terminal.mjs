@@ -1,41 +1,25 @@
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pty from '@lydell/node-pty';
 import { createShell } from 'turnscope';
-import { check, race, report, timed } from './measure.mjs';
+import { check, inFolder, race, report, samplers, timed } from './measure.mjs';
 
 const PAUSED = { blocks: 6, blockSize: 20, pauseMs: 20 };
-const BACK_TO_BACK = { blocks: 6, blockSize: 100 };
 
 let serial = 0;
-const echoing = (run) => () =>
-  timed(async () => {
-    const n = ++serial;
-    check(Number(await run(`echo ${n}`)) === n, 'a small turn');
-  });
 
 const onNodePty = (source) =>
   new Promise((resolve) => {
     let text = '';
     const child = pty.spawn('bash', ['-c', source], { cols: 120, rows: 40 });
     child.onData((data) => (text += data));
-    child.onExit(() => resolve(text));
+    child.onExit(() => resolve({ stdout: text }));
   });
-
-async function inFolder(work) {
-  const folder = mkdtempSync(`${tmpdir()}/bench-`);
-  await work(folder).finally(() => rmSync(folder, { recursive: true }));
-}
 
 export default {
   async terminal() {
     const shell = createShell();
-    const turns = {
-      turnscope: echoing(async (source) => (await shell.run(source, { terminal: true })).stdout),
-      'node-pty': echoing(onNodePty),
-    };
+    const turns = samplers({ turnscope: (source) => shell.run(source, { terminal: true }), 'node-pty': onNodePty });
     report('A small turn on a terminal, 20 ms between calls', '2x node-pty', await race(turns, PAUSED));
 
     const python = shell.spawn('python3 -q', { terminal: true });
@@ -76,32 +60,4 @@ export default {
     console.log(`An idle terminal, for 2 s: ${((user + system) / 1000).toFixed(1)} ms of the host's CPU`);
     await shell.close();
   },
-
-  sandbox: () =>
-    inFolder(async (cwd) => {
-      const shells = {
-        turnscope: createShell({ cwd, profile: 'workspace' }),
-        'outside the sandbox': createShell({ cwd }),
-      };
-      const turns = Object.fromEntries(
-        Object.entries(shells).map(([name, shell]) => [
-          name,
-          echoing(async (source) => (await shell.run(source)).stdout),
-        ]),
-      );
-      report('A small turn in the sandbox, 20 ms between calls', 'within 1.3x', await race(turns, PAUSED));
-      report('The same back to back', 'within 1.3x', await race(turns, BACK_TO_BACK));
-      await Promise.all(Object.values(shells).map((shell) => shell.close()));
-      const opening = (profile) => async () => {
-        let shell;
-        const ms = await timed(async () => {
-          shell = createShell({ cwd, profile });
-          await shell.run(':');
-        });
-        await shell.close();
-        return ms;
-      };
-      const openings = { turnscope: opening('workspace'), 'outside the sandbox': opening('unrestricted') };
-      report('A new shell and its first turn', 'under 100 ms', await race(openings, { blocks: 15 }));
-    }),
 };
