@@ -21,7 +21,8 @@ export default {
         '-e',
         "import { execa } from 'execa'; await execa('bash', ['-c', 'true'])",
       ),
-      'a script that uses zx': whole('--input-type=module', '-e', "import { $ } from 'zx'; await $`true`"),
+      'zx SCRIPT': whole('node_modules/zx/build/cli.js', 'bench/zx-script.mjs'),
+      'a script that imports zx': whole('--input-type=module', '-e', "import { $ } from 'zx'; await $`true`"),
       'node -e 0': whole('-e', '0'),
     };
     report('The CLI, start to exit', 'ahead of zx', await race(commands, { blocks: 30 }));

@@ -1,5 +1,5 @@
 import { bash } from './languages/bash/interpreter.ts';
-import { ral } from './languages/ral/interpreter.ts';
+import { ral } from './languages/ral/language.ts';
 import { type ShellOptions as AnyShellOptions, openShell } from './shell/open.ts';
 import type { Shell } from './shell/shell.ts';
 

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { runBatch } from '../hosts/batch.ts';
 import { inlineScript, readScript, requireBashEncoding } from '../hosts/script.ts';
 import { inheritedDescriptors } from './descriptors.ts';
 import { parseDuration } from './duration.ts';
@@ -42,7 +43,6 @@ Examples:
     )
     .action(async (words: string[], flags: RunFlags, command: Command) => {
       const descriptors = inheritedDescriptors();
-      const { runBatch } = await import('../hosts/batch.ts');
       const script =
         flags.command === undefined
           ? await readScript(words.shift() ?? command.error('error: give a FILE, -c SOURCE, or - for stdin'))

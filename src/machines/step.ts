@@ -48,9 +48,8 @@ export const productionParts: Parts = { ...machines, route, interpret: transitio
 
 /** @internal Composes machines into a `step`. The model checker swaps one part to put a bug back. */
 export function createStep(parts: Parts): Step {
-  const transitions = Object.fromEntries(
-    (Object.keys(machines) as MachineName[]).map((name) => [name, parts.interpret(parts[name])]),
-  ) as Record<MachineName, Transition>;
+  // Each is made on first use, since most hosts never need the agent's.
+  const transitions: Partial<Record<MachineName, Transition>> = {};
 
   return (state, event) => {
     const next: Record<MachineName, readonly Actor[]> = { ...state };
@@ -71,6 +70,7 @@ export function createStep(parts: Parts): Step {
 
       const outputs: Output[] = [];
       const stamped = { at: event.at, graceMs: state.graceMs, ...item.event };
+      transitions[to] ??= parts.interpret(parts[to]);
       const actor = transitions[to](existing ?? { value: 'new', context }, stamped, outputs);
 
       if (next[to] === state[to]) next[to] = next[to].slice();

@@ -27,6 +27,7 @@ import { resolve } from './syntax/resolve.ts';
 import { diagnosticAt, StaticError, type Text } from './syntax/source.ts';
 import { checkScript } from './types/checker.ts';
 import { make, STRING, type Type, typePrinter } from './types/types.ts';
+import { vocabularyOf } from './vocabulary.ts';
 
 const envMaps = new WeakMap<Context['env'], RalMap>();
 
@@ -74,13 +75,7 @@ class RalInterpreter implements Interpreter {
   }
 
   vocabulary(): Vocabulary {
-    const names = [...this.#bindings.keys(), ...definitions.keys()];
-    return {
-      commands: [...names, 'echo', 'let', 'if', 'return'],
-      variables: [...names, 'env', 'args'],
-      searchPath: this.#env.PATH ?? '',
-      textOf: () => undefined,
-    };
+    return vocabularyOf(this.#bindings.keys(), this.#env);
   }
 
   async isComplete({ bytes }: Source): Promise<boolean> {
@@ -216,4 +211,4 @@ const quoted = (word: string): string => `"${word.replace(/[\\"$!]/g, '\\$&').re
 
 const commandFor = (argv: readonly string[]): string => `^${argv.map(quoted).join(' ')}`;
 
-export const ral: Language = (system, { cwd, env }) => new RalInterpreter(system, cwd, env, new Map());
+export const openRal: Language = (system, { cwd, env }) => new RalInterpreter(system, cwd, env, new Map());
