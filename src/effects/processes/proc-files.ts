@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { errorCode } from '../errors.ts';
 import type { ProcessRow } from './table.ts';
 
@@ -76,8 +76,7 @@ export function childrenOf(pid: number, threads: number): number[] {
 
 /** Field numbers are those of proc_pid_stat(5). */
 export function readStat(pid: number): { name: string; field(number: number): string } | undefined {
-  // Most probes miss, and a miss that throws costs several times as much.
-  const text = existsSync(`/proc/${pid}`) ? readProc(`${pid}/stat`) : undefined;
+  const text = readProc(`${pid}/stat`);
   if (!text) return undefined;
   const nameEnd = text.lastIndexOf(')');
   const fields = text.slice(nameEnd + 2).split(' ');

@@ -1,4 +1,4 @@
-import { readdirSync, readlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync } from 'node:fs';
 import { innerPid } from './inner-pids.ts';
 import { readMarks } from './marks.ts';
 import { PidCounter } from './pid-counter.ts';
@@ -54,7 +54,8 @@ export function createProcTable(): ProcessTable {
         const rows = new Map<number, ProcessRow>();
         const probe = (pids: Iterable<number>): void => {
           for (const pid of pids) {
-            const row = rows.get(pid) ?? readRow(pid);
+            // Most of these have ended, and a read that throws costs several times as much as asking first.
+            const row = rows.get(pid) ?? (existsSync(`/proc/${pid}`) ? readRow(pid) : undefined);
             if (row) roster.saw(pid, row.sid);
             if (row && Number(row.born) >= oldestBirth) rows.set(pid, row);
           }

@@ -15,6 +15,7 @@ import {
 import { findNul, isUnfinished, parseErrors, unexplained } from './diagnostics.ts';
 import { JobDesk } from './jobs/desk.ts';
 import { JobTable } from './jobs/table.ts';
+import { isPlain } from './plain.ts';
 import { BashProcess, CANNOT_START, type CheckMode } from './process.ts';
 import { toBytes, toText } from './quote.ts';
 import { Standby } from './standby.ts';
@@ -28,6 +29,8 @@ const CHECKS: readonly CheckMode[] = [
   { extglob: true, english: true },
   { extglob: false, english: true },
 ];
+
+const PLAIN: CheckMode = { plain: true, extglob: false, english: false };
 
 const BUILTINS =
   'alias cd declare dirs eval exec export history popd pushd read readonly set shopt source trap type ulimit umask unalias unset wait'.split(
@@ -85,7 +88,8 @@ class BashInterpreter implements Interpreter {
     return this.#standby.close();
   }
 
-  async compile(given: Source, task: TaskPort): Promise<Compiled> {
+  /** With `wary`, even a plain source waits for bash's answer. */
+  async compile(given: Source, task: TaskPort, wary = false): Promise<Compiled> {
     if (task.grant.limitsPrograms) {
       throw new TurnError(
         CANNOT_START,
@@ -102,7 +106,7 @@ class BashInterpreter implements Interpreter {
     }
     const nul = findNul(source);
     const jobs = new JobDesk(this.#jobs, task);
-    const checked = nul ? [nul] : await this.#check(source, task, jobs);
+    const checked = nul ? [nul] : await this.#check(source, task, jobs, wary);
     if (Array.isArray(checked)) return { kind: 'static', diagnostics: checked };
     const singleCommand = source.bytes.length < 4096 && SINGLE_COMMAND.test(source.bytes.toString('latin1'));
     return {
@@ -116,14 +120,15 @@ class BashInterpreter implements Interpreter {
   }
 
   /** A bash that has accepted the source and waits to run it, or why there is none. */
-  async #check(source: Source, task: TaskPort, jobs: JobDesk): Promise<BashProcess | Diagnostic[]> {
+  async #check(source: Source, task: TaskPort, jobs: JobDesk, wary: boolean): Promise<BashProcess | Diagnostic[]> {
     if (!this.#standby.waiting) await this.#system.guarded();
     const state = this.#state;
     const entering = task.processes.enter(toText(state.cwd), source.path === undefined ? [] : [source.path]);
     if (entering) await entering;
     const reusable = source.path === undefined && source.args.length === 0 && !source.interactive?.startup;
     let diagnostics: Diagnostic[] = [];
-    for (const mode of CHECKS) {
+    const plain = !wary && state.carried().aliases === '' && isPlain(source.bytes);
+    for (const mode of plain ? [PLAIN] : CHECKS) {
       if (task.cancelled) break;
       const bash =
         (reusable && this.#standby.take(task, state)) ||
@@ -131,7 +136,10 @@ class BashInterpreter implements Interpreter {
       let accepted = false;
       try {
         if (!bash.state) bash.restore(state);
-        const checked = await bash.check(source, task, jobs, mode);
+        const checking = bash.check(source, task, jobs, mode);
+        accepted = plain;
+        if (plain) return bash;
+        const checked = await checking;
         if (checked.answer === 'nowhere') throw this.#leaveDirectory(state, task);
         const errors = mode.english ? parseErrors(source, checked.printed) : [];
         accepted =
@@ -155,14 +163,18 @@ class BashInterpreter implements Interpreter {
     return lostDirectory(gone, nearest);
   }
 
+  async #evaluateAfresh(source: Source, task: TaskPort): Promise<Evaluation> {
+    const again = await this.compile(source, task, true);
+    if (again.kind === 'program') return again.evaluate();
+    throw new TurnError(1, again.diagnostics[0]?.message ?? 'cancelled');
+  }
+
   async #evaluate(bash: BashProcess, source: Source, task: TaskPort, jobs: JobDesk): Promise<Evaluation> {
     const state = bash.state as BashState;
     if (task.foreground && state !== this.#state) {
       // A nested turn changed the state after this bash had loaded it.
       await bash.dismiss();
-      const again = await this.compile(source, task);
-      if (again.kind === 'program') return again.evaluate();
-      throw new TurnError(1, again.diagnostics[0]?.message ?? 'cancelled');
+      return this.#evaluateAfresh(source, task);
     }
     // By the time that it installs, the task may have passed to a worker.
     const { carries } = task;
@@ -170,6 +182,10 @@ class BashInterpreter implements Interpreter {
     task.onHandOver((heir) => jobs.handOver(heir, { pid: bash.pid, text: heir.name, follow: bash.follow }));
     this.#standby.turnStarted(task, state);
     const { status, signal } = (await bash.ended()) ?? { status: 1, signal: null };
+    const answer = (await bash.checked)?.answer;
+    if (answer === 'nowhere') throw this.#leaveDirectory(state, task);
+    // Something ended it while it was waiting for its turn.
+    if (answer === 'died' && !task.cancelled) return this.#evaluateAfresh(source, task);
     const result = status === 0 ? ({ type: 'ok', value: null } as const) : ({ type: 'exit', status } as const);
     // A script file is run as a program, so nobody misses its state.
     const reportIsDue = signal === null && !task.cancelled && source.path === undefined;

@@ -27,10 +27,13 @@ __turnscope_contained() {
 }
 
 # Replies with the parser's messages, then \1 and its status, or "nowhere" for a lost directory.
-# Flags: x to parse with extglob, c for messages in English.
+# Flags: p not to parse a plain source, x to parse with extglob, c for messages in English.
 __turnscope_check() {
   \builtin local __turnscope_source __turnscope_status=0 __turnscope_extglob=-u
-  if [[ -d $__turnscope_cwd && -x $__turnscope_cwd ]]; then
+  if [[ ! -d $__turnscope_cwd || ! -x $__turnscope_cwd ]]; then
+    \builtin printf '\1nowhere\0' >&2
+    \builtin exit 1
+  elif [[ $__turnscope_flags != *p* ]]; then
     [[ $__turnscope_flags != *c* ]] || \builtin local LC_ALL=C
     __turnscope_source=$(<"$__turnscope_files/bash")$'\n'
     \builtin shopt -q extglob && __turnscope_extglob=-s
@@ -41,11 +44,9 @@ __turnscope_check() {
     else
       __turnscope_source=$(__turnscope_parse) || __turnscope_status=$?
     fi
-  else
-    __turnscope_status=nowhere
+    \builtin shopt "$__turnscope_extglob" extglob
   fi
-  \builtin printf '\1%s\0' "$__turnscope_status" >&"$__turnscope_control"
-  \builtin shopt "$__turnscope_extglob" extglob
+  \builtin printf '\1%s\0' "$__turnscope_status" >&2
 }
 
 # Leaves no trace of us but the hooks. It gives the status that $? starts with, and its last argument becomes $_ again.

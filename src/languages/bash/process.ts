@@ -24,6 +24,8 @@ export const CANNOT_START = 126;
 
 /** How the source is parsed. Messages are in English only on request, since changing locale takes time. */
 export interface CheckMode {
+  /** The source is known to parse, so bash only looks whether its directory is still there. */
+  readonly plain?: boolean;
   readonly extglob: boolean;
   readonly english: boolean;
 }
@@ -31,11 +33,21 @@ export interface CheckMode {
 type Checked =
   { readonly answer: 'nowhere' } | { readonly answer: 'parsed' | 'rejected' | 'died'; readonly printed: string };
 
+function readAnswer({ text, complete }: { text: string; complete: boolean }): Checked {
+  if (!complete) return { answer: 'died', printed: text };
+  const split = text.lastIndexOf('\x01');
+  const status = text.slice(split + 1);
+  if (status === 'nowhere') return { answer: 'nowhere' };
+  return { answer: status === '0' ? 'parsed' : 'rejected', printed: text.slice(0, split) };
+}
+
 /** One bash, for one source. It waits in prelude.sh, so it can be started before the source is known. */
 export class BashProcess {
   readonly prepared: Prepared;
   /** The state that it has been told to load. */
   state: BashState | undefined;
+  /** Its answer to `check`. It runs nothing of the source before it has given that. */
+  checked: Promise<Checked> | undefined;
   /** What its parser printed about a source that it accepted. */
   warnings = '';
   readonly #files: TurnFiles;
@@ -107,7 +119,7 @@ export class BashProcess {
   }
 
   /** Hands the process to the task, and has it parse the source. */
-  async check(source: Source, task: TaskPort, jobs: JobDesk, { extglob, english }: CheckMode): Promise<Checked> {
+  check(source: Source, task: TaskPort, jobs: JobDesk, { plain, extglob, english }: CheckMode): Promise<Checked> {
     const files = this.#files;
     const opening = openingFor(source, this.state as BashState, jobs, files.places);
     // An interactive bash would run what it is only asked to parse.
@@ -118,27 +130,25 @@ export class BashProcess {
     // With descriptors of the user's, the prelude cannot tell which one bash sets aside.
     this.#keepsChannel = task.foreground && !this.#script && !task.processes.setting.wiring.shared?.length;
     // Sent first, so that bash parses while the machines take it over.
-    this.prepared.send(
-      `${extglob ? 'x' : ''}${english ? 'c' : ''}${opening.extras ? 'e' : ''}${this.#keepsChannel ? 'k' : ''}\n`,
-    );
+    const flags = [plain && 'p', extglob && 'x', english && 'c', opening.extras && 'e', this.#keepsChannel && 'k'];
+    this.prepared.send(`${flags.filter(Boolean).join('')}\n`);
     this.#child = task.processes.start(this.prepared);
     if (opening.wrapsTrap) task.onCancel(() => files.remove('state'));
     task.onEnd(() => files.removeAll());
     files.closeSource();
     if (!task.foreground) files.report.close();
-    const { text, complete } = await this.prepared.receive();
-    if (!complete) return { answer: 'died', printed: text };
-    const split = text.lastIndexOf('\x01');
-    const status = text.slice(split + 1);
-    if (status === 'nowhere') return { answer: 'nowhere' };
-    return { answer: status === '0' ? 'parsed' : 'rejected', printed: text.slice(0, split) };
+    this.checked = this.prepared.receive().then(readAnswer);
+    return this.checked;
   }
 
-  /** Lets the script run. */
+  /** Lets the script run. It is given no input before it has answered, in case another bash has to take its place. */
   release(task: TaskPort, jobs: JobDesk): void {
     this.prepared.send(`${task.mergeStderr ? 'm' : ''}${this.#script}\n`);
-    this.#child?.connectStdin();
-    if (this.#keepsChannel) void this.#serve(jobs);
+    void this.checked?.then(({ answer }) => {
+      if (answer !== 'parsed') return;
+      this.#child?.connectStdin();
+      if (this.#keepsChannel) void this.#serve(jobs);
+    });
   }
 
   get pid(): number | undefined {
