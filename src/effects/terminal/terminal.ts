@@ -74,9 +74,12 @@ export class Terminal {
   }
 
   close(): void {
-    this.pty?.output.flush(() => {});
-    this.pty?.close();
+    const { pty } = this;
     this.pty = undefined;
+    pty?.output.flush(() => {});
+    pty?.output.close();
+    // Hanging up takes a tenth of a small turn, and can wait until the caller has its result.
+    if (pty) setImmediate(() => pty.close());
   }
 
   #show(chunk: Buffer): void {

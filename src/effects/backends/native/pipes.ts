@@ -19,6 +19,7 @@ const available = new Int32Array(1);
 export class PipeReader implements Reader {
   readonly #libc: Libc;
   readonly fd: number;
+  readonly #held: number[];
   #open = true;
   #enlarged = false;
   /** A second pipe, for a flood only. It is empty between reads. */
@@ -31,6 +32,7 @@ export class PipeReader implements Reader {
   constructor(libc: Libc, fd: number) {
     this.#libc = libc;
     this.fd = fd;
+    this.#held = [fd];
   }
 
   get open(): boolean {
@@ -51,10 +53,15 @@ export class PipeReader implements Reader {
   }
 
   close(): void {
+    this.#end();
+    for (const fd of this.#held.splice(0)) closeSync(fd);
+  }
+
+  /** The descriptors are left for `close`, which comes once the caller has its result. */
+  #end(): void {
     if (!this.#open) return;
     this.#open = false;
     this.#poll?.close();
-    for (const fd of [this.fd, ...(this.#relay ?? [])]) closeSync(fd);
     this.#onEnd?.();
   }
 
@@ -64,7 +71,7 @@ export class PipeReader implements Reader {
     const count = this.#readIntoShared();
     if (count > 0) this.#lastCount = count;
     if (count > 0) this.#onData(shared.subarray(0, count));
-    else if (count === 0 || this.#libc.koffi.errno() !== C.EAGAIN) this.close();
+    else if (count === 0 || this.#libc.koffi.errno() !== C.EAGAIN) this.#end();
     return Math.max(count, 0);
   }
 
@@ -100,6 +107,7 @@ export class PipeReader implements Reader {
     this.#libc.fcntl(this.fd, C.F_SETPIPE_SZ, FLOOD_PIPE_BYTES);
     try {
       this.#relay = makePipe(this.#libc);
+      this.#held.push(...this.#relay);
       this.#libc.fcntl(this.#relay[0], C.F_SETPIPE_SZ, shared.length);
     } catch {
       // With no descriptor to spare, the flood is only slower.
