@@ -23,6 +23,9 @@ const STREAMS = ['stdin', 'stdout', 'stderr'] as const;
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = fsConstants;
 const HostPipe = loopWatchesDescriptors ? SocketPipe : TickedPipe;
 
+/** Filling a pool forks the host, so shells that start together share one. */
+const sharedPool = new PipePool();
+
 function stdioFor(wiring: Wiring, control: boolean): Options['stdio'] {
   const option = (end: Wiring['stdin' | 'stderr']) =>
     typeof end === 'object' ? (end as PortableReader).source : end === 'null' || end === 'stdout' ? 'ignore' : end;
@@ -105,7 +108,7 @@ async function spawnOnPipes(pool: PipePool, program: Program, wiring: Wiring, ev
 }
 
 export function createPortableBackend(hasProc: boolean): Backend {
-  const pool = hasProc ? new PipePool() : undefined;
+  const pool = hasProc ? sharedPool : undefined;
   return {
     name: 'portable',
     ownsTerminal: () => false,

@@ -75,8 +75,10 @@ export class PipePool {
     return this.take(openEnds);
   }
 
+  /** Closes the spare pipes. The pool can still be used. */
   async close(): Promise<void> {
     await this.#filling?.catch(() => {});
+    this.#batch = FIRST_BATCH;
     for (const fd of this.#spare.splice(0)) closeSync(fd);
   }
 
