@@ -123,7 +123,7 @@ export class DescriptorChannel implements Channel {
   }
 
   #attempt(transfer: (fd: number) => number): number | undefined {
-    // Its number may belong to another file by now.
+    // Once closed, the descriptor's number may have been reused for another file.
     if (!this.#open) throw Object.assign(new Error('the stream is closed'), { code: 'EPIPE' });
     try {
       return transfer(this.end.forHost());

@@ -13,7 +13,7 @@ type Finder = Pick<View, 'find'>;
 
 function isUsable(named: string, kind: 'isFile' | 'isDirectory', view?: Finder): boolean {
   try {
-    // A sandbox has the rest where the host does.
+    // Only /tmp and /dev differ between a sandbox and the host.
     const path = view && /^\/(?:tmp|dev)\//.test(named) ? view.find(named) : named;
     if (!existsSync(path) || !statSync(path)[kind]()) return false;
     accessSync(path, constants.X_OK);
@@ -23,7 +23,9 @@ function isUsable(named: string, kind: 'isFile' | 'isDirectory', view?: Finder):
   }
 }
 
-/** Without `cwd`, relative entries are skipped: which interpreter runs must not depend on the directory. */
+/**
+ * Searches PATH. Without `cwd` its relative entries are skipped, so that the directory cannot decide which bash runs.
+ */
 export function findProgram(
   name: string,
   searchPath: string = DEFAULT_PATH,

@@ -25,7 +25,8 @@ export class Reaper {
       this.#entries.set(key, command);
       if (command.dueAt < this.#wakeAt) this.#sleepUntil(command.dueAt);
     } else if (this.#entries.delete(key) && this.#entries.size === 0) {
-      // With other entries left, waking early is harmless, and cheaper than finding the next one now.
+      // If other deadlines remain, the timer is left as it is. Waking too early does no harm, and costs less than
+      // finding the next deadline now.
       this.#sleepUntil(Infinity);
     }
   }
@@ -39,8 +40,9 @@ export class Reaper {
   }
 
   /**
-   * Node runs timers before it looks for input. If the host has been busy, a process may have ended long before its
-   * deadline, so that news goes first: there is always a whole look for input between two nested immediates.
+   * Node runs timers before it polls for I/O. After the host has been busy, a deadline could therefore fire for a
+   * process that had already exited. Two nested immediates put one whole poll first, so that the exit is heard before
+   * the deadline.
    */
   #catchUp(): void {
     const now = this.#now();

@@ -52,7 +52,10 @@ const isOurs = (path: string): boolean => {
 /** All of a user's shells keep their temporary folders in this one, so that a sandbox can hide them all at once. */
 const userFolderIn = (place: string): string => `${place}/turnscope-${process.geteuid?.()}`;
 
-/** Beside the user's folder, if someone else has taken that name. */
+/**
+ * Makes a private folder inside the user's folder. If someone else has taken that name, it goes directly in the
+ * temporary directory.
+ */
 function makeFolder(prefix: string): string {
   const parent = userFolderIn(dirname(prefix));
   for (let tries = 0; tries < MOST_TRIES; tries++) {
@@ -82,7 +85,10 @@ class ScratchFile {
   readonly #place: string;
   #fd: number | undefined;
 
-  /** It must be new, since a confined command could have left a link there. */
+  /**
+   * Fails if the file exists. Otherwise a command in the sandbox could leave a link there, and have the host write
+   * through it.
+   */
   constructor(path: string, place: string) {
     this.#place = place;
     this.#fd = this.#use(() => openSync(path, 'wx+', 0o600));
@@ -125,7 +131,7 @@ export class Scratch {
   }
 
   directory(): string {
-    // Once ours is gone, anyone could have made another of that name.
+    // If our folder was removed, another user may have made one with the same name, so its owner is checked each time.
     if (!this.#directory || !isOurs(this.#directory)) this.#directory = this.#make();
     return this.#directory;
   }

@@ -166,11 +166,14 @@ export interface ProcessPort {
   enter(cwd: string, files?: readonly string[]): Promise<void> | undefined;
   /** The files as its processes see them. */
   readonly view: View;
-  /** Where the language can leave files for them, and where they can leave files for it. */
+  /**
+   * Two folders shared with its processes: `files` for the language to write and them to read, and `drop` for them to
+   * write.
+   */
   folders(): { readonly files: SharedFolder; readonly drop: SharedFolder };
   /** What a process that is prepared now would be connected to, and allowed. */
   readonly setting: Setting;
-  /** The same for one that is started ahead, for the next task of this kind. */
+  /** Like `setting`, but for a process that is started early, to serve the next task of this kind. */
   readonly nextSetting: Setting;
   /** The descriptor on which such a process has its control channel. */
   readonly controlDescriptor: number;

@@ -32,7 +32,10 @@ export interface Verdict {
   readonly unstoppable: ProcessInfo[];
 }
 
-/** Where a task stands, which changes when a turn hands it to a worker, and with Ctrl-Z, `fg` and `bg`. */
+/**
+ * Whether a task is in the foreground, and whether it has the terminal. This changes when a turn hands it to a worker,
+ * and with Ctrl-Z, `fg` and `bg`.
+ */
 export interface Seat {
   /** A turn owns it, so it may change the shell's state. */
   readonly foreground: boolean;

@@ -29,7 +29,10 @@ const TIMER_OWNERS: Readonly<Record<Timer, MachineName>> = {
 
 const deliver = (to: MachineName, id: Id, event: Delivery['event']): Delivery[] => [{ type: 'message', to, id, event }];
 
-/** Only a cancel takes a shell or an exchange out of the state, so a missing parent was cancelled. */
+/**
+ * Gives a new scope the cause of its parent. A parent that is missing from the state must have been cancelled, since
+ * nothing else removes a shell or an exchange.
+ */
 function born<Event extends Birth>(state: EngineState, event: Event): Event {
   if (event.parent === null) return event;
   const parent = find(state.scope, event.parent);

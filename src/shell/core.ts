@@ -8,7 +8,7 @@ import { refuse } from './options.ts';
 import { Token } from './token.ts';
 import { type Place, Workforce } from './workforce.ts';
 
-/** The inside of one shell, trunk or fork, which its turns and workers share. */
+/** The internal state of one shell or fork, which its turns and workers share. */
 export class Core {
   readonly id: Id;
   readonly engine: Engine;
@@ -74,7 +74,10 @@ export class Core {
     return fork;
   }
 
-  /** A cancelled scope may have left the state, so what is born under it brings the cause along. */
+  /**
+   * The parent of a new turn, worker or fork. A cancelled parent may already be gone from the machines' state, so its
+   * cause is passed along too.
+   */
   placeUnder(scope: Exchange | undefined): Place {
     if (scope === undefined || this.#above.includes(scope)) return { parent: this.id, cause: this.root.cause };
     if (!this.#ownExchanges.has(scope))

@@ -29,7 +29,7 @@ import { callSafely, threw, warning } from './outcome.ts';
 /** Hears each event, with the commands that it gave rise to, before they are carried out. */
 export type Listener = (entry: JournalEntry, commands: readonly Command[]) => void;
 
-/** The host-side half of a shell, an exchange, a turn, a worker or an agent. */
+/** The object that carries out the machines' commands for one shell, exchange, turn, worker or agent. */
 export interface Performer {
   perform(command: OwnerCommand | ScopeCommand | AgentCommand): void;
 }
@@ -63,7 +63,7 @@ export class Engine {
   readonly supervisor: Supervisor;
   readonly journal: Journal;
   readonly performers = new Map<Id, Performer>();
-  /** By the id of the worker that owns each, or would inherit it. */
+  /** Keyed by a worker's id. For a turn's task, that is the id of the worker that would take it over. */
   readonly tasks = new Map<Id, { perform(command: TaskCommand): void; activity(): Activity[] }>();
   readonly clock: Clock;
   readonly #step: Step;

@@ -45,7 +45,10 @@ interface Starter {
   onEnd(listener: () => void): void;
 }
 
-/** By then a program has memory of its own. Until then, a setting for it would apply to the host as well. */
+/**
+ * A new process shares the host's memory until its `execve`, and until then its out-of-memory score is the host's too.
+ * So the score is raised only after this long.
+ */
 const SETTLING_MS = 10;
 
 function connectionTo(channel: Channel): Connection {

@@ -43,7 +43,7 @@ export interface SpawnOptions {
 /** @internal */
 export let coreOf: (shell: Shell) => Core;
 
-/** Carried state, a queue of turns, and a durable root for workers. Made by `createShell`. */
+/** A shell, as made by `createShell`: a directory and variables that last, a queue of turns, and background workers. */
 export class Shell {
   readonly #core: Core;
 
@@ -144,7 +144,7 @@ export class Shell {
     return this.#core.interpreter.vocabulary();
   }
 
-  /** A fresh exchange under the root. It inherits no earlier interrupt. */
+  /** A new exchange: a scope for the turns and forks of one prompt. An earlier interrupt does not affect it. */
   scope(): Exchange {
     return this.#core.openExchange();
   }
@@ -155,7 +155,10 @@ export class Shell {
     return new Shell(this.#core.fork(options.scope, capabilities(options.capabilities)));
   }
 
-  /** Hears every later event of this shell's family: the trunk and all its forks. Gives what unsubscribes. */
+  /**
+   * Calls the listener for every later event of the original shell and all its forks. Returns a function that
+   * unsubscribes.
+   */
   subscribe(listener: Listener): () => void {
     if (typeof listener !== 'function') refuse('listener', 'a function', listener);
     return this.#core.engine.subscribe(listener);
@@ -166,7 +169,7 @@ export class Shell {
     return this.#core.engine.settings.graceMs;
   }
 
-  /** The family's latest 1,024 events. */
+  /** The latest 1,024 events of the original shell and all its forks. */
   recentEvents(): JournalEntry[] {
     return this.#core.engine.journal.recent();
   }

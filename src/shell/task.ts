@@ -146,7 +146,10 @@ export class Task implements TaskPort {
     );
   }
 
-  /** For when its last owner is over. A disowned process may still need its files, which go with the shell's. */
+  /**
+   * Called when its turn, or the worker that took it over, has ended. Without `tidy` its files stay until the shell
+   * closes, since a disowned process may still need them.
+   */
   end({ tidy }: { tidy: boolean }): void {
     this.#engine.tasks.delete(heirOf(this.id));
     for (const stop of this.#stopWatching) stop();

@@ -31,7 +31,10 @@ import {
 import type { Task } from './task.ts';
 import { onAbort } from './token.ts';
 
-/** A worker as it is now. `status` is null while it runs, and for leftovers whose statuses the system did not give. */
+/**
+ * A worker as it is now. `status` is null while it runs. It stays null for processes that a turn left behind, if the
+ * system did not say how they ended.
+ */
 export interface WorkerStatus extends WorkerInfo, Ending {
   readonly state: 'running' | 'stopped' | 'finished' | 'disowned';
   readonly done: boolean;
@@ -64,7 +67,7 @@ export interface WaitResult extends WorkerStatus {
   readonly guess?: boolean;
 }
 
-/** Programs take these as messages, such as to reload. */
+/** Signals that programs use as messages, for example to reload their settings. */
 const MESSAGES = ['SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'];
 
 const NO_VERDICT = { cause: null, unstoppable: [] };

@@ -6,7 +6,7 @@ import { labelOf } from './label.ts';
 import { Task, type TaskPlan } from './task.ts';
 import { Worker } from './worker.ts';
 
-/** So that a worker which ends before anyone has looked it up does not take its output with it. */
+/** How many finished workers are remembered, so that the output of one that ends quickly can still be read. */
 const FINISHED_WORKERS_KEPT = 16;
 
 export type Place = Pick<Birth, 'parent' | 'cause'>;

@@ -82,7 +82,10 @@ export interface Pty {
   readonly input: Writer;
   /** The programs' end. */
   readonly end: PipeEnd;
-  /** Set while a tree that had it is being disposed of. Until then no other can have it. */
+  /**
+   * Resolves once the previous tree on this terminal has been disposed of. A terminal can belong to only one session at
+   * a time.
+   */
   vacating?: Promise<unknown>;
   resize(size: TerminalSize): void;
   /** The process group in the foreground, or 0. */

@@ -31,7 +31,7 @@ export interface Enclosure {
   readonly description: Description;
   /** Once only. */
   spawn(events: LeaderEvents): Promise<Leader>;
-  /** For before the leader can start anything. Each survey from then on is answered here. */
+  /** Must be called before the leader can start anything. The answer to each later survey goes to `onSurvey`. */
   admit(onSurvey: (members: Member[]) => void): void;
   survey(when: SurveyTime): void;
   /** Its live processes as far as a quick look shows, the leader first. */

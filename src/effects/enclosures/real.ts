@@ -32,7 +32,9 @@ export interface Site {
   readonly graceMs: number;
 }
 
-/** A held tree that lasts this long is described to the guardian too, in case something kills its holder. */
+/**
+ * After this long, the guardian is also told how to find a tree without its holder, in case something kills the holder.
+ */
 const REMINDER_MS = 200;
 
 const SINK: Program = {
@@ -99,7 +101,7 @@ export class RealEnclosure implements Enclosure {
 
   admit(onSurvey: (members: Member[]) => void): void {
     const { backend, table } = this.#site;
-    // No descendant may be older than the scanner.
+    // A scanner sees only processes that start after it, so it is made before the leader can start any.
     const scanner = backend.lifeline ? undefined : table.scanner();
     this.#track = (leader) => {
       const tree = leader.holder
@@ -109,7 +111,7 @@ export class RealEnclosure implements Enclosure {
       this.#tree = tree;
       if (leader.holder) this.#reminder = setTimeout(() => this.#tellGuardian(), REMINDER_MS).unref();
       this.#surveyor = new Surveyor(tree, leader.pid, backend.watchExit, (rows) => {
-        // An empty tree is about to be disposed of, which tells the guardian once the caller has its result.
+        // An empty tree needs no note: it is about to be disposed of, and the guardian is told then.
         if (rows.length > 0 && this.#noted) this.#tellGuardian();
         onSurvey(rows.map(({ pid, name, group }) => ({ pid, name, grouped: tree.pinned && group === leader.pid })));
       });

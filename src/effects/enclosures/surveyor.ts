@@ -60,7 +60,10 @@ export class Surveyor {
     else this.#patience = setTimeout(() => this.#report(this.#guess(false)), LAST_PATIENCE_MS);
   }
 
-  /** Without the process table, a null signal still tells whether a pid, or the group, exists. */
+  /**
+   * A best guess at the members when the process table cannot be read. Signal 0 still tells whether a pid, or the
+   * group, exists.
+   */
   #guess(leaderLives: boolean): ProcessRow[] {
     const known = this.#tree.members.filter(({ pid }) => sendSignal({ pid }, 0));
     const group = this.#leader;
@@ -69,7 +72,8 @@ export class Surveyor {
   }
 
   #wait(when: SurveyTime, tries: number): void {
-    // The tree is not empty until this one has ended. One beside the leader also keeps the leader's id pinned.
+    // Waiting for any one member is enough, since the tree is not empty before that has ended. One in the leader's
+    // group is preferred, because while it lives the group's id cannot be reused.
     const { members, pauseMs } = this.#tree;
     const awaited = members.find(({ sid, group }) => sid === this.#leader || group === this.#leader) ?? members[0];
     if (when === 'shrunk' && awaited && tries === 0) {
@@ -109,6 +113,7 @@ export class Surveyor {
 function isTime(when: SurveyTime, { members, unsure, changed }: Look): boolean {
   if (when === 'shrunk') return (changed || members.length === 0) && !(unsure && members.length === 0);
   if (unsure) return false;
-  // One look is not atomic: work may pass between two processes while both seem asleep.
+  // Processes are read one by one, so two that hand work to each other can both seem asleep. The tree counts as quiet
+  // only if it is also unchanged.
   return when === 'now' || members.length === 0 || !(changed || members.some((row) => row.runnable));
 }

@@ -5,7 +5,7 @@ import { enclosingMarks } from '../processes/marks.ts';
 import script from './guardian.sh?raw';
 import sweep from './sweep.ts?program';
 
-/** So that a guardian which cannot stay up does not keep the host busy. */
+/** A guardian that dies this young is replaced only after a pause, so that restarting it cannot keep the host busy. */
 const SHORTEST_LIFE_MS = 50;
 
 /** One running guardian.sh. */
@@ -90,7 +90,7 @@ function start(backend: Backend): Post {
   return self;
 }
 
-/** Killed rather than hung up on, which it would take for the host's death. */
+/** Ends a guardian with SIGKILL. Closing its pipe instead would look like the host's death, and start a clean-up. */
 async function dismiss(outgoing: Post): Promise<void> {
   const leader = await outgoing.started.catch(() => undefined);
   if (!leader || outgoing.over || !sendSignal({ pid: leader.pid }, 'SIGKILL')) return;
@@ -106,7 +106,10 @@ export class Ward {
   readonly backend: Backend;
   readonly #standing: [key: string, text: string];
 
-  /** The note is kept for as long as the ward, so the guardian always has one to act on. */
+  /**
+   * The guardian keeps this note for as long as the engine lives. It cleans up only if it has a note, so it must always
+   * have one.
+   */
   constructor(backend: Backend, key: string, text: string) {
     this.backend = backend;
     this.#standing = [key, text];

@@ -48,7 +48,8 @@ export class HeldTree implements Tree {
     if (this.#successor) return this.#successor.look();
     let walk = this.#walk();
     for (let count = 1; count < MOST_WALKS && !walk.whole; count++) walk = this.#walk();
-    // Asked last, since a holder that has died lists no children.
+    // A dead holder lists no children, which looks like an empty tree. So it is checked after the walk, and the table
+    // is searched if it has died.
     if (!this.#holder.isAlive()) {
       this.#successor = this.#fallBack(this.members);
       if (this.#reaped) this.#successor.leaderReaped();

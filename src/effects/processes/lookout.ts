@@ -1,4 +1,4 @@
-/** Each tree gets a look this often, while that takes no more than a hundredth of the host's time. */
+/** Each tree is listed this often, but less often if that would take more than a hundredth of the host's time. */
 const ROUND_MS = 1000;
 const REST_PER_WORK = 100;
 
@@ -20,8 +20,8 @@ function takeNext(): void {
 }
 
 /**
- * Repeats a look at a long-lived tree. A look reads only the processes that began since the last one, so a cancel
- * then has few strangers to sort out before it signals. Gives what ends the looking.
+ * Lists a long-lived tree again and again. Each listing reads only the processes that began since the one before, so a
+ * cancel has few new ones to read before it can signal. Returns a function that stops this.
  */
 export function keepLooking(look: () => void): () => void {
   looks.add(look);

@@ -10,7 +10,10 @@ export class MarkedTree implements Tree {
   #members = new Map<number, ProcessRow>();
   #undecided: number[] = [];
   #changed = false;
-  /** The leader's pid names our group and sid only for as long as something of ours pins it. */
+  /**
+   * What keeps the kernel from reusing the leader's pid, which is also our group's id. Once nothing does, a group with
+   * that id may be a stranger's.
+   */
   #pin: 'leader' | 'justReaped' | 'members' | 'none' = 'leader';
 
   constructor({ pauseMs }: Pick<ProcessTable, 'pauseMs'>, scanner: Scanner, leader: number, traces: Traces) {

@@ -1,7 +1,7 @@
 import { openSync } from 'node:fs';
 import { attempt, readAll, readProc } from './proc-files.ts';
 
-/** No machine goes through all its pids faster than this. */
+/** The kernel reuses pids once it has gone through them all. No machine does that in less time than this. */
 const SHORTEST_LAP_MS = 50;
 
 /** How far the kernel had got at some time. */

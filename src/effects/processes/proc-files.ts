@@ -37,7 +37,8 @@ export function attempt<Result>(read: () => Result): Result | undefined {
 /** Reads from the start, so an open descriptor can be read again for fresh content. */
 export function readAll(fd: number): string {
   let text = '';
-  // A list, such as that of a process's children, comes a page at a time.
+  // /proc gives a list at most one page for each read, and never splits an item. So a read that nearly fills a page may
+  // not be the last.
   for (let count = PAGE_BYTES; count > PAGE_BYTES - LONGEST_ITEM; ) {
     count = readSync(fd, buffer, 0, buffer.length, text.length);
     text += buffer.toString('latin1', 0, count);

@@ -78,7 +78,8 @@ export function createProcTable(): ProcessTable {
         const inits = new Map<number, boolean>();
         const isSandboxInit = (pid: number): boolean =>
           inits.get(pid) ?? inits.set(pid, innerPid(pid) === 1).get(pid) === true;
-        // Only an orphan needs traces. Any other is whatever its parent is.
+        // A process belongs to the same tree as its parent. So only for an orphan are its environment and pipes
+        // searched for our marks.
         const judge: Sighting['carries'] = (row, traces) => {
           const { parent } = row;
           if (lineage.has(parent) || (!rows.has(parent) && !readRow(parent)) || isSandboxInit(parent))

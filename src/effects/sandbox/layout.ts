@@ -46,11 +46,16 @@ export const isVisible = (grant: Grant, physical: string): boolean =>
 
 export const look = (path: string): Stats | undefined => quietly(() => lstatSync(path, { throwIfNoEntry: false }));
 
-/** What is made anew often gets its old inode back. */
+/**
+ * Tells a file from its replacement. A new file often reuses the old inode number, so the time of birth is included.
+ */
 export const identityOf = (stats: Stats | undefined): string =>
   stats ? `${stats.dev}:${stats.ino}:${stats.birthtimeMs}` : '';
 
-/** None for what is not there. A path that has become a link since it was granted would lead somewhere else. */
+/**
+ * One mount, or none if the path is missing or is now a link. Following a link would mount something that was never
+ * granted.
+ */
 function mount(kind: Mount['kind'], path: string, source = path): Mount[] {
   const stats = look(source);
   if (!stats || stats.isSymbolicLink()) return [];
@@ -62,7 +67,10 @@ const isPhysical = (path: string): boolean => physicalPath(path, '/') === path;
 const writableRoot = ({ fs }: Grant, path: string): string | undefined =>
   fs?.write.find((root) => isBeneath(path, root));
 
-/** What is granted. When any of it is replaced, the sandbox must be made again. */
+/**
+ * The mounts that give access to the granted paths. If the host replaces one of those paths, the sandbox must be made
+ * again.
+ */
 export function foundation({ grant, extraFiles, tmp, folder }: Blueprint): Mount[] {
   const { read = [], write = ['/'] } = grant.fs ?? {};
   const seesAll = [...read, ...write].includes('/');
@@ -87,7 +95,10 @@ export function foundation({ grant, extraFiles, tmp, folder }: Blueprint): Mount
   ];
 }
 
-/** What is kept from commands. This can be added to while the sandbox runs. `base` is its foundation. */
+/**
+ * The mounts that hide secrets and sockets, and make guarded files read-only. More can be added while the sandbox runs.
+ * `base` is the result of `foundation`.
+ */
 export function covers({ grant, tmp, folder, secluded }: Blueprint, base: readonly Mount[]): Mount[] {
   const { hidden = [], guarded = [], redacted = new Map() } = grant.protections ?? {};
   const sockets = grant.protections ? userSockets(grant) : [];
@@ -152,7 +163,7 @@ export function mountArguments(
     .flatMap(({ path }) => mount('read', path + shared.slice(secluded.length), shared));
   const argumentsOf = ({ kind, path, source, isFolder }: Mount): string[] => {
     if (kind !== 'hide') return [kind === 'write' ? '--bind' : '--ro-bind', source, path];
-    // A device on a mount that allows none cannot be opened.
+    // To hide a file, /dev/null is mounted over it. The mount forbids devices, so opening the file fails.
     return isFolder ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
   };
   const depth = ({ path }: Mount): number => path.split('/').length;

@@ -23,7 +23,10 @@ async function listenInside(door: Door): Promise<Listener> {
   return listener;
 }
 
-/** Whoever owns a name that a pattern admits could point it at this machine. */
+/**
+ * The owner of an allowed host name could make it resolve to this machine, so these addresses are checked after the
+ * lookup.
+ */
 const lookupElsewhere: LookupFunction = (name, options, done) =>
   lookup(name, options, (error, found, family) => {
     const addresses = typeof found === 'string' ? [found] : (found ?? []).map(({ address }) => address);

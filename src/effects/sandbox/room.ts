@@ -9,7 +9,9 @@ import init from './init.sh?raw';
 import { type Mount, OUR_FILES } from './layout.ts';
 import { explain, namespaceArguments, sandboxError, type Tools } from './tools.ts';
 
-/** A process that cannot be killed would hold up the end of its namespace for ever. */
+/**
+ * How long closing waits for the sandbox to end. A process that cannot be killed would otherwise make it wait for ever.
+ */
 const LONGEST_ENDING_MS = 1000;
 const ENV = { PATH: SYSTEM_PATH };
 
@@ -19,7 +21,10 @@ const ENV = { PATH: SYSTEM_PATH };
  */
 const LAUNCHING = '{ command exec 4</proc/self/fd/1; } 2>/dev/null; exec "$@"';
 
-/** Takes the kind, the source and the path of each mount. What has gone again needs none. */
+/**
+ * A script that adds mounts to a running sandbox. It takes three words for each: the kind, the source and the path. A
+ * path that has disappeared meanwhile is no error.
+ */
 const MOUNTING = `while [ $# -gt 0 ]; do
   case $1 in
     folder) mount -n -t tmpfs -o ro,mode=755 hidden "$3" ;;
@@ -68,7 +73,8 @@ export class Room {
   }
 
   static async open(backend: Backend, tools: Tools, { mounts, ownNetwork, graceMs }: RoomPlan): Promise<Room> {
-    // Reading this file holds bubblewrap up while it is still in the user namespace that owns the others.
+    // bubblewrap waits for its stdin in order to make this file. That gives us time to open its first user namespace,
+    // which owns the others, before it moves on to a second.
     const holding = tools.privileged ? [] : ['--file', '0', '/.turnscope'];
     const args = [
       ...namespaceArguments(tools),

@@ -19,7 +19,9 @@ import { Sentry } from './sentry.ts';
 import { socketList } from './sockets.ts';
 import { requireSandbox } from './tools.ts';
 
-/** A socket can go between the look and the mount. */
+/**
+ * Opening fails if a socket that was to be hidden disappears before bubblewrap mounts over it, so it is tried again.
+ */
 const MOST_TRIES = 3;
 
 const keyOf = ({ path, identity }: Mount): string => `${identity} ${path}`;
@@ -73,7 +75,7 @@ export class Sandbox {
     return this.#users.size === 0;
   }
 
-  /** It stays open for a user until that leaves. */
+  /** Keeps the sandbox from being closed as unused, until `leave` is called with the same object. */
   enter(user: object): void {
     this.#users.add(user);
   }
@@ -87,7 +89,7 @@ export class Sandbox {
     return (await (this.#ready ?? this.#await(this.#open()))).door;
   }
 
-  /** The same, once it has caught up with the host's new files. */
+  /** Like `door`, but first hides any secrets and sockets that have appeared on the host since the last turn. */
   async freshDoor(): Promise<Door> {
     if (this.#ready) this.#await(this.#ready.then((room) => this.#refresh(room)));
     return this.door();

@@ -6,7 +6,9 @@ import { PrivateTmp } from './private-tmp.ts';
 import { Sandbox } from './sandbox.ts';
 import { requireSandbox } from './tools.ts';
 
-/** A script can make a new grant for each file that it handles. */
+/**
+ * How many unused sandboxes stay open. Without a bound, a script that makes a grant for each file would open thousands.
+ */
 const MOST_IDLE = 8;
 
 /** The sandboxes of one shell and its forks: one for each grant, opened when it is first needed. */

@@ -1,10 +1,16 @@
 import { dirname } from 'node:path';
 import { look } from './layout.ts';
 
-/** The clock of file times is this coarse, so a change that has just happened may be followed by another unseen. */
+/**
+ * File times advance in steps of up to this. A folder that changed more recently could change again and keep the same
+ * time.
+ */
 const TICK_MS = 20;
 
-/** Tells cheaply that none of many paths has come, gone or been replaced, by the folders that they are in. */
+/**
+ * Watches many paths cheaply. Instead of each path it checks the change time of their folders, which moves whenever an
+ * entry is made, removed or replaced.
+ */
 export class Sentry {
   readonly #paths: readonly string[];
   #times: Map<string, number | undefined> | undefined;
@@ -13,7 +19,7 @@ export class Sentry {
     this.#paths = paths;
   }
 
-  /** Since the last call. It errs towards yes. */
+  /** Whether any of the paths may have changed since the last call. When in doubt it says yes. */
   mayHaveChanged(): boolean {
     if (this.#times && [...this.#times].every(([folder, time]) => look(folder)?.ctimeMs === time)) return false;
     const times = new Map<string, number>();

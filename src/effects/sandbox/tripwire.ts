@@ -48,8 +48,9 @@ function watchedNow(grant: Grant): Watched[] {
 }
 
 /**
- * No mount can guard a file that is not there, or a link, and a placeholder would show in `git status`. So this notes
- * them as a turn starts. What it gives, at the turn's end, sets aside any that the turn made, and says so.
+ * A read-only mount cannot guard a link or a file that does not exist yet, and a placeholder would show in `git
+ * status`. So this is called as a turn starts, and notes those paths. The function that it returns is called at the
+ * turn's end: it renames any of them that the turn created, and gives a warning for each.
  */
 export function layTripwire(grant: Grant): (() => string[]) | undefined {
   if (!grant.protections) return undefined;

@@ -18,7 +18,7 @@ export class View {
     return physicalPath(path, cwd, this.root);
   }
 
-  /** What the host must open to get at a physical path. */
+  /** The path by which the host reaches a file of the sandbox's. The argument must have no links or `..` in it. */
   hostName(physical: string): string {
     return this.root + physical;
   }

@@ -4,9 +4,12 @@ import { sequenceFor } from './keys.ts';
 
 const ESC = 0x1b;
 const END_OF_INPUT = Buffer.from('\x04');
-/** Plain text is not emulated until someone looks, and then this much of it fills any screen. */
+/**
+ * Output with no escape codes is only stored until the screen is asked for. Its last this many bytes are enough to fill
+ * any screen.
+ */
 const PLAIN_BYTES_KEPT = 256 * 1024;
-/** Past this, the program waits for the emulator. */
+/** When this much output is waiting for the emulator, we stop reading, which makes the program wait. */
 const MOST_UNPARSED = 256 * 1024;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it matches the sequence that sets the cursor keys' mode
 const CURSOR_MODE = /\x1b\[\?(?:\d+;)*1(?:;\d+)*([hl])/g;
@@ -43,7 +46,7 @@ export class Terminal {
         if (bytes.length > 0) isMidLine = ![0x0a, 0x0d].includes(bytes.at(-1) as number);
         pty.input.write(bytes);
       },
-      // In the middle of a line, the first only passes on what was typed.
+      // Ctrl-D in the middle of a line only sends that line to the program. A second one is needed to end the input.
       end: () =>
         pty.input.write(isMidLine && !pty.isTakenOver() ? Buffer.concat([END_OF_INPUT, END_OF_INPUT]) : END_OF_INPUT),
       close: () => {},

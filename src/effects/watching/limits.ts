@@ -26,7 +26,8 @@ export function passedLimit(pids: readonly number[], { memoryBytes, processes }:
   if (memoryBytes === Infinity) return undefined;
   const total = (each: (pid: number) => number): number => pids.reduce((sum, pid) => sum + each(pid), 0);
   const resident = (pid: number): number => memoryOf(pid, 'status', 'VmRSS', 'VmSwap');
-  // That counts shared memory once for each process. The true share is slow to read, and hidden for another user's.
+  // `resident` counts shared memory once for each process, so it may be too high. `share` is exact but slow, so it is
+  // read only once the limit seems passed. It cannot be read for another user's process.
   const share = (pid: number): number => memoryOf(pid, 'smaps_rollup', 'Pss', 'SwapPss') || resident(pid);
   return total(resident) > memoryBytes && total(share) > memoryBytes ? 'memory' : undefined;
 }

@@ -30,7 +30,7 @@ function tcpSockets(pid: number): Map<string, number> {
 export function tcpTable(): (pid: number, fd: number, inode: string) => number | undefined {
   let table: Map<string, number> | undefined;
   return (pid, fd, inode) => {
-    // Every bash of ours has its channel to the host there.
+    // The descriptor on which each bash of ours has its socket to the host, which is no port of the command's.
     if (fd === 187) return undefined;
     if (!table?.size) table = tcpSockets(pid);
     return table.get(inode);

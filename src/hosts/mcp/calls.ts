@@ -13,7 +13,8 @@ export class RemoteCalls {
   }
 
   serve(server: Server): void {
-    // A stop may be handled before the call that it follows.
+    // The SDK may run this handler before that of the call which it is meant to stop, so the stop waits for a turn of
+    // the event loop.
     server.setNotificationHandler(STOP, { params: z.object({ call: z.number() }) }, ({ call }) => {
       setImmediate(() => this.#stoppers.get(call)?.abort());
     });

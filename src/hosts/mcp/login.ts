@@ -3,7 +3,7 @@ import { createShell } from '../../index.ts';
 
 const LONGEST_LOGIN_MS = 3000;
 const SYSTEM_FOLDER = /^(?:\/usr(?:\/local)?)?\/s?bin$/;
-/** These describe the login shell itself. */
+/** These variables describe the login shell's own process, and are not taken over. */
 const ITS_OWN = /^(?:_|PWD|OLDPWD|SHLVL|TURNSCOPE_\w+)$/;
 
 function loginShell(): string {

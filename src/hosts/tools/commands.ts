@@ -5,7 +5,10 @@ import type { OutputStore } from './store.ts';
 import { doings, outputOf, seconds, statusOf, stillRunning, terminalHint, unstoppable, verdict } from './wording.ts';
 import { TERMINAL_COLUMNS, type WorkerDesk } from './workers.ts';
 
-/** A background command is watched for an early failure while it is busy, in steps of the first, for at most the second. */
+/**
+ * A background command is watched while it starts, so that an early failure is told at once. These are the time between
+ * two checks, and the longest that it is watched.
+ */
 const [WATCHING_STEP_MS, LONGEST_WATCHING_MS] = [60, 1500];
 const DEFAULT_TIMEOUT_MS = 600_000;
 
@@ -70,7 +73,8 @@ export class CommandDesk {
     answerAt: number,
   ): Promise<Answer> {
     const yieldBefore = this.#lastYield;
-    // An interrupt reaches only what exists, so a call that waits has an exchange.
+    // An interrupt cancels only the scopes that exist. A call that is waiting in the queue has no turn yet, so it gets
+    // an exchange at once.
     const own = options.scope ? undefined : this.#shell.scope();
     const scoped = { ...options, scope: options.scope ?? own };
     const signal = eitherSignal(scoped);
@@ -172,7 +176,7 @@ export class CommandDesk {
     timeoutMs: number,
     cancelled: boolean,
   ): Promise<Answer> {
-    // A protocol may drop the result of a cancelled request, so that is stored too.
+    // MCP drops the result of a cancelled request, so its output is stored, where the model can read it later.
     const keep = cancelled && turn.kind !== 'skipped';
     const about = `${keep ? 'the cancelled command ' : ''}${JSON.stringify(command.slice(0, 60).toWellFormed())}`;
     const shown = await this.#store.show(outputOf(turn), about, {

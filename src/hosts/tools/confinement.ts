@@ -50,7 +50,8 @@ export function confinementOf({ profile, capabilities, allow }: ShellOptions): C
   return {
     description: [files, secrets, network].filter(Boolean).join(' '),
     explain(output, failed) {
-      // A script often goes on after a failed write, and then ends well.
+      // A script often carries on after a failed write and exits with 0, so a refused write is explained whatever the
+      // status.
       const [, , line] =
         refusals.find(([applies, sign]) => applies && (failed || sign === WRITE) && sign.test(output)) ?? [];
       return line && `[the sandbox ${line}]`;

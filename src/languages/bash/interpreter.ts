@@ -23,7 +23,10 @@ import { Baseline, type BashState, initialState, nextState } from './state.ts';
 
 const EXEC = Buffer.from('\\builtin exec -- ');
 
-/** A silent first try settles nearly every source. The others decide the rest, each in a fresh bash. */
+/**
+ * The ways in which a source is parsed, in order and each in a fresh bash. Nearly every source passes the first with no
+ * message. The second gets the messages in English, and the third is for a source that parses only without extglob.
+ */
 const CHECKS: readonly CheckMode[] = [
   { extglob: true, english: false },
   { extglob: true, english: true },
@@ -176,7 +179,7 @@ class BashInterpreter implements Interpreter {
       await bash.dismiss();
       return this.#evaluateAfresh(source, task);
     }
-    // By the time that it installs, the task may have passed to a worker.
+    // Read now, since the task may have passed to a worker by the time that its state is installed.
     const { carries } = task;
     bash.release(task, jobs);
     task.onHandOver((heir) => jobs.handOver(heir, { pid: bash.pid, text: heir.name, follow: bash.follow }));

@@ -42,13 +42,15 @@ export function openingFor(source: Source, state: BashState, jobs: JobDesk, plac
     source.env && `__turnscope_finale+=${quote(overlay(source.env))}`,
     interactive && setOptions && `__turnscope_finale+=${quote(`\n${setOptions}`)}`,
   ];
-  // A source with no command would end with the status that it was given.
+  // `$?` is restored only for a source that may read it. One with no command must not get it, or it would exit with the
+  // last turn's status.
   const status = lastStatus !== 0 && /^\s*[^#\s]/m.test(text) && readsStatus(code) ? lastStatus : 0;
   return {
     extras: extras.filter(Boolean).join('\n'),
     firstLine: `{ \\builtin eval "$__turnscope_finale"; __turnscope_finish ${status} "$__turnscope_underscore" && \\builtin : "$_"; } 2>/dev/null; `,
     wrapsTrap: defence !== 'none',
-    // After `exec` no report is due, and that is the likelier reason for a missing one.
+    // A script that ends in `exec` saves no state either, and that is expected. So one that mentions `exec` gets no
+    // warning.
     mayLoseHook: defence === 'bypassed' || (defence !== 'none' && !code.has(/\bexec\b/)),
   };
 }

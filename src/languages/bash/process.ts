@@ -127,7 +127,8 @@ export class BashProcess {
     if (opening.extras) files.write('extras', opening.extras);
     this.#mayLoseHook = opening.mayLoseHook;
     this.wrapsTrap = opening.wrapsTrap;
-    // With descriptors of the user's, the prelude cannot tell which one bash sets aside.
+    // To keep the channel, the prelude must know which descriptor bash copies it to. It cannot if the user passes
+    // descriptors of their own.
     this.#keepsChannel = task.foreground && !this.#script && !task.processes.setting.wiring.shared?.length;
     // Sent first, so that bash parses while the machines take it over.
     const flags = [plain && 'p', extglob && 'x', english && 'c', opening.extras && 'e', this.#keepsChannel && 'k'];

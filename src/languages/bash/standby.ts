@@ -4,7 +4,10 @@ import { type Baseline, type BashState, isSameState } from './state.ts';
 
 /** A turn that comes this soon after the last leaves no time to start a bash between them. */
 const BACK_TO_BACK_MS = 2;
-/** Once this many turns in a row have changed nothing, the running one is expected not to. A wrong guess wastes a bash. */
+/**
+ * After this many turns in a row with no change of state, the next bash loads the state before the running turn has
+ * ended. If that turn does change it, the bash is thrown away.
+ */
 const STEADY_TURNS = 4;
 
 /** bash takes longer to start than a small turn takes to run, so in a rush of turns this many are kept starting. */
@@ -44,7 +47,10 @@ export class Standby {
     return taken;
   }
 
-  /** Waits for the caller to have its result, and for `idleState` to say that no turn has followed. */
+  /**
+   * Starts the next bash once the caller has its result. `idleState` gives the state to load, or undefined if another
+   * turn has already begun.
+   */
   turnEnded(task: TaskPort, idleState: () => BashState | undefined): void {
     this.#lastEndAt = performance.now();
     setImmediate(() => {

@@ -91,8 +91,9 @@ export function isSameState(one: BashState, other: BashState): boolean {
 }
 
 /**
- * After `builtin`, an array's value would be a syntax error. So by default this must run before any function exists.
- * Attributes that would evaluate or change the value are given after it.
+ * The command that restores one variable. `builtin declare a=(1)` is a syntax error, so the default is a bare
+ * `declare`, which must run before a function of that name is restored. Attributes that would evaluate or change the
+ * value are set afterwards.
  */
 function declare(name: string, { flags, assignment }: Variable, command = 'declare'): string {
   if (!/[iluc]/.test(flags)) return `${command} -${flags || '-'} ${name}${assignment}`;
@@ -147,7 +148,10 @@ function carriedVariables(
   return variables;
 }
 
-/** A plain locale is needed to parse the source, and the usual IFS disturbs nothing. */
+/**
+ * Whether a variable is restored only after the prelude. An ordinary LC_ALL is not, since the source must be parsed in
+ * that locale. Nor is an IFS with its usual value, which does the prelude no harm.
+ */
 const isLate = (name: string, variable: Variable | undefined): boolean =>
   name === 'OLDPWD' ||
   (variable !== undefined &&
@@ -155,7 +159,10 @@ const isLate = (name: string, variable: Variable | undefined): boolean =>
     !(name === 'LC_ALL' && /^x?$/.test(variable.flags)) &&
     !(name === 'IFS' && variable.flags === '' && variable.assignment === "=$' \\t\\n'"));
 
-/** This works once functions exist, since it quotes an array's value. */
+/**
+ * Restores a variable after the functions have been restored. It uses `builtin declare`, and so has to quote an array's
+ * value.
+ */
 function declareLate(name: string, variable: Variable | undefined): string {
   const unset = `\\builtin unset -v ${name}`;
   if (!variable) return unset;

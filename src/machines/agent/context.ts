@@ -70,7 +70,7 @@ export interface AgentContext {
   /** That of its latest prompt. */
   exchange: Id | null;
   inbox: string[];
-  /** Something is owed a turn, even after Esc. */
+  /** Something is waiting that must wake the agent, even after Esc. */
   summoned: boolean;
   full: boolean;
   /** The model has something that it has not answered. */

@@ -54,7 +54,10 @@ export function politeSignal({ cause, exit }: ChildContext): Signal {
   return cause === 'interrupt' && exit === null ? 'SIGINT' : 'SIGTERM';
 }
 
-/** A group id is ours only while the unreaped leader or a live member pins it. */
+/**
+ * The group is signalled only while its leader is unreaped or a member is alive. After that the kernel may give its id
+ * to a stranger.
+ */
 export function signalTree({ id, pid, exit, members }: ChildContext, signals: Signal[]): Output {
   const pinned = exit === null || members.some((member) => member.grouped);
   const pids = members.filter((member) => !member.grouped).map((member) => member.pid);

@@ -186,7 +186,8 @@ export const childMachine = setup({
               on: {
                 'child.surveyed': [
                   allGone,
-                  // The grace ran out before the first list came, and the polite signal is still owed.
+                  // The grace ran out before the first survey was answered. SIGINT or SIGTERM must still go out before
+                  // SIGKILL.
                   {
                     guard: 'wasNeverAsked',
                     target: 'killed',

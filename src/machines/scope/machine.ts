@@ -13,8 +13,9 @@ export interface ScopeContext {
   cause: Cause | null;
   deadlineAt: number | null;
   /**
-   * `held` while its owner finds out whether the work has ended. Once the time has passed it is `due`, and is not held
-   * again, or a loop of short programs could put it off for ever.
+   * The deadline is `held` while the owner's programs have all exited and it is not yet known whether more will start.
+   * If its time passes meanwhile it is `due`, and cannot be held again: a loop of short programs could otherwise put it
+   * off for ever.
    */
   deadline: 'running' | 'held' | 'due';
   /** Its owner may have cleanups, which a cancel spares for two graces. */

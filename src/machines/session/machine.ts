@@ -26,7 +26,10 @@ type SessionEvent = Seen<
 
 export const newSession = (id: Id): SessionContext => ({ id, fork: false, queue: [], facesSignals: false });
 
-/** What each signal does to the root. SIGINT is absent because it must never latch it. */
+/**
+ * The cause that each signal gives the root scope. That is permanent, so SIGINT is not here: it cancels only the
+ * current turns.
+ */
 const ROOT_CAUSES: Partial<Record<HostSignal, Cause>> = {
   SIGQUIT: 'rootAbort',
   SIGTERM: 'explicit',

@@ -22,7 +22,7 @@ export interface TurnContext extends Owner {
   kind: TurnKind;
   hooks: boolean;
   jobControl: boolean;
-  /** The frame went in, so `postExec` is owed. */
+  /** The turn got as far as its `preExec` hook, so `postExec` must run too. */
   installed: boolean;
   /** The signal that made it a job. */
   stoppedBy: string | null;
@@ -75,9 +75,9 @@ function leavesWork(turn: TurnContext): boolean {
 }
 
 function heirDeadline(turn: TurnContext, at: number): number | null {
-  const deathClock = turn.workerLifetimeMs === null ? Infinity : at + turn.workerLifetimeMs;
+  const endOfLifetime = turn.workerLifetimeMs === null ? Infinity : at + turn.workerLifetimeMs;
   const restOfTimeout = goesOn(turn.kind) ? (turn.deadlineAt ?? Infinity) : Infinity;
-  const earliest = Math.min(deathClock, restOfTimeout);
+  const earliest = Math.min(endOfLifetime, restOfTimeout);
   return earliest === Infinity ? null : earliest;
 }
 
@@ -132,7 +132,8 @@ export const turnMachine = setup({
     markInstalled: assign({ installed: true }),
     markYieldDue: assign({ yieldDue: true }),
     markKind: assign((_, kind: TurnKind) => ({ kind })),
-    // Whatever goes on is the heir's, so no later cancel of the turn reaches it.
+    // What is still running now belongs to the worker that inherits it, so a later cancel of the turn must not reach
+    // it.
     disclaimWork: assign({ running: [], exited: [], outlived: [], shield: 'none' }),
 
     openScope: ({ event }): Output[] => {

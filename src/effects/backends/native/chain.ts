@@ -140,7 +140,10 @@ export class Chains {
     return word[0] as number;
   }
 
-  /** It takes a fraction of a millisecond as a rule, and waking from a sleep would add half as much again. */
+  /**
+   * Blocks until the word at this address is zero, or `isComing` says that it never will be. It spins for the first
+   * millisecond, since the wait is usually shorter than that, and waking from a sleep is slow.
+   */
   awaitZero(address: number, isComing: () => boolean): void {
     const sleepsAt = performance.now() + 1;
     for (let value = this.readInt(address); value !== 0 && isComing(); value = this.readInt(address)) {

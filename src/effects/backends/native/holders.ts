@@ -13,8 +13,8 @@ import { environmentList, type Moves, nullDescriptor } from './plumbing.ts';
 const [SIG_DFL, SIG_IGN] = [0, 1];
 const [PR_SET_NAME, PR_SET_CHILD_SUBREAPER] = [15, 36];
 /**
- * A holder does its job before it has become `cat`, and that `execve` costs a quarter of a small turn. So it is put off
- * for this long, by when most small turns are over.
+ * How long a new holder waits before it execs `cat`, which it does to stop sharing the host's memory. It collects
+ * orphans either way, and the exec costs a quarter of a small turn, so most such turns are over before it is due.
  */
 const YOUTH = milliseconds(isMainThread ? 10 : 0);
 /**
@@ -38,8 +38,8 @@ const RESET_SIGNALS = Array.from({ length: 31 }, (_, index): Step => ['signal', 
 );
 
 /**
- * Where the host and the new processes leave word for each other, as offsets. The kernel clears STARTING when the leader
- * is done with the host's memory, and YOUNG when the holder is.
+ * The board is a few words of memory that the host shares with a new holder and its leader, and these are their
+ * offsets. The kernel zeroes STARTING when the leader has called `execve` or died, and YOUNG when the holder has.
  */
 const [STARTING, YOUNG, PIDFD, PID, CLONE_ERRNO, EXEC_ERRNO] = [0, 4, 8, 12, 16, 20];
 const FRESH_BOARD = new Uint8Array(Int32Array.of(1, 1, 0, 0, 0, 0).buffer);
@@ -205,7 +205,10 @@ export class Holders {
     return arena.link(steps, 0, exec);
   }
 
-  /** After the first, these run beside the host and share its `errno`. None sets that, or any other state of its thread. */
+  /**
+   * The holder's steps. All but the first run while the host's thread runs too, and share its `errno`. So none of them
+   * may fail.
+   */
   #holderSteps(arena: Arena, board: number, cloning: readonly number[], tag: string): number {
     const [argv, env] = [['cat', '-', tag], environmentList(enclosingMarks())];
     return arena.link([

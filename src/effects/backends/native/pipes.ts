@@ -86,7 +86,10 @@ export class PipeReader implements Reader {
     return count > 0 ? libc.read(this.#relay[0], shared, count) : count;
   }
 
-  /** A flood's writer is only microseconds behind. Sleeping in the event loop for each write would halve its speed. */
+  /**
+   * During a flood the next write is only microseconds away, so an empty pipe is tried again a few times. Going back to
+   * the event loop after each read would halve the speed.
+   */
   #onReadable(): void {
     const endAt = performance.now() + FAIR_SHARE_MS;
     let total = 0;
@@ -193,7 +196,8 @@ export class PipeWriter implements Writer {
 export function openPipe(libc: Libc): [PipeEnd, PipeEnd] {
   const [reading, writing] = makePipe(libc);
   const end = (fd: number, readiness: 'readable' | 'writable'): PipeEnd => {
-    // A child and the host share the flag, and starting a child clears it.
+    // O_NONBLOCK is shared with any child that has this end, and is cleared for each child. So the host sets it again
+    // before its own use.
     let blocking = true;
     return {
       forChild() {
