@@ -5,6 +5,7 @@ import { availableParallelism, cpus } from 'node:os';
 const FILES = [
   'behaviour',
   'mix',
+  'features',
   'bash',
   'terminal',
   'sandbox',
