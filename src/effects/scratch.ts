@@ -31,7 +31,7 @@ const MOST_TRIES = 5;
 const WHOLLY = { recursive: true, force: true };
 
 /** Removes what it can. */
-export function removeNow(path: string): void {
+function removeNow(path: string): void {
   quietly(() => rmSync(path, WHOLLY));
   if (!existsSync(path)) return;
   unlock(path);

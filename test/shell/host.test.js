@@ -32,7 +32,7 @@ describe.each(SETUPS)('$name', ({ backend, table, env, held }) => {
 
   test.each(['SIGKILL', 'SIGTERM'])('nothing outlives a host that gets %s, except what it disowned', async (signal) => {
     const TMPDIR = tempDir();
-    const source = `set -m; (trap '' TERM; exec sleep 30) & echo pid $!; env -i sleep 30 & echo pid $! $$; echo ready; wait`;
+    const source = `set -m; (trap '' TERM; exec sleep 30) & echo pid $!; env -i sleep 30 & echo pid $! $$; echo ready; builtin wait`;
     const running = start(
       `${shell({ graceMs: 100 })}
       const kept = shell.spawn('echo pid $$ ready; exec sleep 30');

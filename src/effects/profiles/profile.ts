@@ -25,8 +25,7 @@ interface Start {
   readonly env: Readonly<Record<string, string>>;
 }
 
-export const homeOf = (env: Readonly<Record<string, string | undefined>>): string =>
-  physicalPath(env.HOME || homedir(), '/');
+const homeOf = (env: Readonly<Record<string, string | undefined>>): string => physicalPath(env.HOME || homedir(), '/');
 
 /** A directory that nobody would mean as a workspace without saying so. */
 export const holdsHome = (cwd: string, env: Readonly<Record<string, string | undefined>>): boolean =>

@@ -8,7 +8,7 @@ const MOST_NAMED = 8;
 const WANTS_TERMINAL =
   /not a (?:tty|terminal)|(?:is|from|to) (?:not )?a terminal|inappropriate ioctl|\/dev\/tty|(?:requires?|needs?|without) (?:an? )?(?:interactive )?(?:terminal|tty)|terminal is required|no tty|raw mode is not supported|opening terminal|EOF when reading a line/i;
 
-export const label = ({ id, name }: Pick<WorkerStatus, 'id' | 'name'>): string =>
+const label = ({ id, name }: Pick<WorkerStatus, 'id' | 'name'>): string =>
   `${id} (${clean(name).slice(0, 60).toWellFormed()})`;
 
 export const statusOf = ({ cause, status }: Pick<WorkerStatus, 'cause' | 'status'>): number | null =>

@@ -30,7 +30,7 @@ const pathOf = (node: AnyStateNode): string => node.path.join('.');
 export const edgeOf = ({ source, target }: AnyTransitionDefinition): string =>
   `${pathOf(source)}/${pathOf(target?.[0] as AnyStateNode)}`;
 
-export const transitionsOf = (node: AnyStateNode): AnyTransitionDefinition[] => [
+const transitionsOf = (node: AnyStateNode): AnyTransitionDefinition[] => [
   ...[...node.transitions.values()].flat(),
   ...(node.always ?? []),
 ];

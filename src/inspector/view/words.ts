@@ -35,7 +35,7 @@ export function resultOf({ ending, status, children }: Life): { text: string; fa
 }
 
 /** A child is known to a user by its command. */
-export function commandOf({ lives }: Recording, life: Life): string {
+function commandOf({ lives }: Recording, life: Life): string {
   return life.moves.child && life.label === 'bash' ? (lives.get(life.parent ?? '')?.label ?? life.label) : life.label;
 }
 

@@ -179,8 +179,10 @@ export class BashProcess {
   async ended(): Promise<{ status: number; signal: string | null } | null> {
     const waited = await (this.#child as RunningChild).wait();
     const { exit, startError } = (await waited.drain()).collect();
-    if (startError) throw new TurnError(CANNOT_START, startError.message);
-    return exit;
+    if (!startError) return exit;
+    // At once, since the cause may be a lack of descriptors.
+    this.#files.removeAll();
+    throw new TurnError(CANNOT_START, startError.message);
   }
 
   /** Ends it without running anything. */
