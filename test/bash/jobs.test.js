@@ -1,5 +1,7 @@
+import { execSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { isAlive, onEachBackend, pidsIn } from '../support/shells.js';
+import { isAlive, onEachBackend, open as openDefault, pidsIn, tempDir } from '../support/shells.js';
 
 const GATE = 'until [ -e go ]; do sleep 0.01; done';
 
@@ -75,4 +77,13 @@ onEachBackend((open, { held }) => {
       '130 1\n',
     ]);
   });
+});
+
+test('jobs carry although bash inherits descriptors that it was not meant to, as it does from Deno', async () => {
+  const folder = tempDir();
+  const real = execSync('command -v bash', { encoding: 'utf8' }).trim();
+  writeFileSync(`${folder}/bash`, `#!${real} -p\nexec -a bash ${real} "$@" 10</dev/null 11</dev/null`, { mode: 0o755 });
+  const shell = openDefault({ env: { ...process.env, PATH: `${folder}:${process.env.PATH}` } });
+  await shell.run('sleep 30 &');
+  expect((await shell.run('jobs')).stdout).toMatch(/Running.*sleep 30/);
 });

@@ -52,7 +52,7 @@ __turnscope_check() {
 # Leaves no trace of us but the hooks. It gives the status that $? starts with, and its last argument becomes $_ again.
 __turnscope_finish() {
   \builtin unset -f __turnscope_wait __turnscope_finish
-  \builtin unset -v __turnscope_underscore __turnscope_finale __turnscope_startup __turnscope_flags __turnscope_control __turnscope_files __turnscope_cwd __turnscope_oldpwd
+  \builtin unset -v __turnscope_aside __turnscope_underscore __turnscope_finale __turnscope_startup __turnscope_flags __turnscope_control __turnscope_files __turnscope_cwd __turnscope_oldpwd
   SECONDS=0
   \builtin return "$1"
 }
@@ -67,18 +67,21 @@ __turnscope_oldpwd=${OLDPWD-}
 { \builtin cd -- "$__turnscope_files" || \builtin exit 1; } 2>/dev/null
 
 # Flags: e to read what this source needs besides the state, k to keep the channel open as 187.
-# Programs must not inherit it. bash sets a descriptor aside as 10, close-on-exec, and a copy of that is close-on-exec too.
+# Programs must not inherit that. During a redirection bash sets the old descriptor aside, close-on-exec, at the first free
+# number from 10. A copy of that one is close-on-exec too.
 # The tidying overlaps with the host's reading of the reply.
+__turnscope_aside=10
+while [[ -e /dev/fd/$__turnscope_aside ]]; do ((++__turnscope_aside)); done
 __turnscope_wait
 __turnscope_check 2>&"$__turnscope_control"
 [[ $__turnscope_flags != *e* ]] || \builtin . "$__turnscope_files/extras"
 \builtin unset -v __turnscope_on_exit __turnscope_on_int
 \builtin unset -f __turnscope_parse __turnscope_define __turnscope_contained __turnscope_check
-[[ $__turnscope_flags != *k* ]] || { { \exec 187<&10; } 3<&- 2>/dev/null; \exec 3<&-; __turnscope_control=187; }
+[[ $__turnscope_flags != *k* ]] || { \exec 187<&"$__turnscope_aside"; } 3<&- 2>/dev/null
 
 # Flags: m to merge stderr into stdout, q to run nothing, f for a script that is the user's own file, r for no script.
 __turnscope_wait
-((__turnscope_control == 187)) || \builtin eval "\\exec $__turnscope_control<&-"
+\builtin eval "\\exec $__turnscope_control<&-"
 [[ $__turnscope_flags != *q* ]] || \builtin exit 0
 [[ $__turnscope_flags != *r* ]] || \exec 2>&9 9>&-
 [[ $__turnscope_flags != *m* ]] || \exec 2>&1
