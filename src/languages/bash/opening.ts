@@ -12,6 +12,8 @@ export interface Opening {
   readonly extras: string;
   /** Goes before the source, on its first line. */
   readonly firstLine: string;
+  /** A blank line at its end changes nothing. It would in an open here-document, or after a backslash. */
+  readonly mayBePadded: boolean;
   readonly wrapsTrap: boolean;
   /** The script may take the EXIT trap from us. */
   readonly mayLoseHook: boolean;
@@ -48,6 +50,7 @@ export function openingFor(source: Source, state: BashState, jobs: JobDesk, plac
   return {
     extras: extras.filter(Boolean).join('\n'),
     firstLine: `{ \\builtin eval "$__turnscope_finale"; __turnscope_finish ${status} "$__turnscope_underscore" && \\builtin : "$_"; } 2>/dev/null; `,
+    mayBePadded: !text.includes('<<') && !text.endsWith('\\'),
     wrapsTrap: defence !== 'none',
     // A script that ends in `exec` saves no state either, and that is expected. So one that mentions `exec` gets no
     // warning.

@@ -66,7 +66,8 @@ __turnscope_oldpwd=${OLDPWD-}
 \builtin trap -- "$__turnscope_on_int" INT
 { \builtin cd -- "$__turnscope_files" || \builtin exit 1; } 2>/dev/null
 
-# Flags: e to read what this source needs besides the state, k to keep the channel open as 187.
+# Flags: e to read what this source needs besides the state, b if the source may be given a blank last line, by
+# which save.sh tells that bash 3.2 stopped early, and k to keep the channel open as 187.
 # Programs must not inherit that. During a redirection bash sets the old descriptor aside, close-on-exec, at the first free
 # number from 10. A copy of that one is close-on-exec too.
 # The tidying overlaps with the host's reading of the reply.
@@ -75,6 +76,7 @@ while [[ -e /dev/fd/$__turnscope_aside ]]; do ((++__turnscope_aside)); done
 __turnscope_wait
 __turnscope_check 2>&"$__turnscope_control"
 [[ $__turnscope_flags != *e* ]] || \builtin . "$__turnscope_files/extras"
+((BASH_VERSINFO[0] > 3)) || [[ $__turnscope_flags != *b* ]] || \builtin printf '\n%9000s\n' '' 2>/dev/null >>./bash
 \builtin unset -v __turnscope_on_exit __turnscope_on_int
 \builtin unset -f __turnscope_parse __turnscope_define __turnscope_contained __turnscope_check
 [[ $__turnscope_flags != *k* ]] || { \exec 187<&"$__turnscope_aside"; } 3<&- 2>/dev/null

@@ -131,8 +131,8 @@ export class BashProcess {
     // descriptors of their own.
     this.#keepsChannel = task.foreground && !this.#script && !task.processes.setting.wiring.shared?.length;
     // Sent first, so that bash parses while the machines take it over.
-    const flags = [plain && 'p', extglob && 'x', english && 'c', opening.extras && 'e', this.#keepsChannel && 'k'];
-    this.prepared.send(`${flags.filter(Boolean).join('')}\n`);
+    const flags = [plain && 'p', extglob && 'x', english && 'c', opening.extras && 'e', opening.mayBePadded && 'b'];
+    this.prepared.send(`${flags.filter(Boolean).join('')}${this.#keepsChannel ? 'k' : ''}\n`);
     this.#child = task.processes.start(this.prepared);
     if (opening.wrapsTrap) task.onCancel(() => files.remove('state'));
     task.onEnd(() => files.removeAll());

@@ -1,6 +1,7 @@
 # Prints the shell's state as NUL-separated sections. Our EXIT hook appends it to the turn's report.
 # Its arguments are the turn's folder and the report's path.
 {
+__turnscope_ending=$? __turnscope_command=${BASH_COMMAND-}
 \unset -f builtin
 __turnscope_options=$SHELLOPTS
 \builtin set +eux
@@ -50,4 +51,14 @@ fi
 # The host must get hold of the jobs while they are still our children.
 [[ -z ${!-} || ${__turnscope_early-} ]] || { \builtin . "${BASH_SOURCE%/*}/ask.sh"; __turnscope_folder=$1 __turnscope_ask leaving; }
 \builtin printf '\0end\0'
+
+# With an EXIT trap set, bash 3.2 exits with 0 after a failed `exec`, or an error such as an unset variable under `set -e`.
+# Such a script has neither called `exit` nor been read to its end, so there is more to read on descriptor 255.
+# bash reads 8 KiB ahead, which is why the prelude gives the script a blank last line that is longer than that.
+# A trap of the script's own, or a command in a variable, could have called `exit` unseen.
+((BASH_VERSINFO[0] < 4 && __turnscope_ending == 0)) || \builtin return 0
+[[ ! ${__turnscope_trapped-} && $__turnscope_command != *exit* && $__turnscope_command != [\"\$]* && -f /dev/fd/255 ]] || \builtin return 0
+\builtin read -r -u 255 || \builtin return 0
+[[ " $__turnscope_command" != *' exec '* ]] || \builtin exit 127
+[[ $__turnscope_options != *errexit* ]] || \builtin exit 1
 }

@@ -44,6 +44,7 @@ trap() {
     \builtin trap "$@" 2>/dev/null || __turnscope_status=$?
   else
     # Set. A lone signal, or a number where the action would be, resets.
+    __turnscope_trapped=1
     __turnscope_item=1
     [[ $1 != -- ]] || __turnscope_item=2
     if (($# > __turnscope_item)) && [[ -z ${!__turnscope_item} || ${!__turnscope_item} == *[!0-9]* ]]; then
