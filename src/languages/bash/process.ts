@@ -130,8 +130,8 @@ export class BashProcess {
     // To keep the channel, the prelude must know which descriptor bash copies it to. It cannot if the user passes
     // descriptors of their own.
     this.#keepsChannel = task.foreground && !this.#script && !task.processes.setting.wiring.shared?.length;
-    // Sent first, so that bash parses while the machines take it over.
     const flags = [plain && 'p', extglob && 'x', english && 'c', opening.extras && 'e', opening.mayBePadded && 'b'];
+    // Sent first, so that bash parses while the machines take it over.
     this.prepared.send(`${flags.filter(Boolean).join('')}${this.#keepsChannel ? 'k' : ''}\n`);
     this.#child = task.processes.start(this.prepared);
     if (opening.wrapsTrap) task.onCancel(() => files.remove('state'));
