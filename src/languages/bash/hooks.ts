@@ -17,7 +17,7 @@ const DIE = '\\builtin enable trap; \\builtin trap - INT; \\builtin kill -INT "$
 const ON_INT = silently(`{ ${DIE} }`);
 
 const saving = ({ directory, files, report }: Places): string =>
-  `\\builtin . ${quote(`${directory}/save.sh`)} ${quote(files)} ${quote(report)} >>${quote(report)}`;
+  `\\builtin . ${quote(`${directory}/save.sh`)} ${quote(files)} ${quote(report)} "$#" >>${quote(report)}`;
 
 const onExit = (places: Places): string => silently(`{ ${saving(places)} || \\builtin :; }`);
 

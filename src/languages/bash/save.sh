@@ -1,7 +1,7 @@
 # Prints the shell's state as NUL-separated sections. Our EXIT hook appends it to the turn's report.
-# Its arguments are the turn's folder and the report's path.
+# Its arguments are the turn's folder, the report's path, and the script's own `$#`.
 {
-__turnscope_ending=$? __turnscope_command=${BASH_COMMAND-}
+__turnscope_ending=$? __turnscope_command=${BASH_COMMAND-} __turnscope_piped=${PIPESTATUS[1]-}
 \unset -f builtin
 __turnscope_options=$SHELLOPTS
 \builtin set +eux
@@ -51,14 +51,25 @@ fi
 # The host must get hold of the jobs while they are still our children.
 [[ -z ${!-} || ${__turnscope_early-} ]] || { \builtin . "${BASH_SOURCE%/*}/ask.sh"; __turnscope_folder=$1 __turnscope_ask leaving; }
 \builtin printf '\0end\0'
+((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 502 && __turnscope_ending == 0)) || \builtin return 0
 
-# With an EXIT trap set, bash 3.2 exits with 0 after a failed `exec`, or an error such as an unset variable under `set -e`.
-# Such a script has neither called `exit` nor been read to its end, so there is more to read on descriptor 255.
-# bash reads 8 KiB ahead, which is why the prelude gives the script a blank last line that is longer than that.
-# A trap of the script's own, or a command in a variable, could have called `exit` unseen.
-((BASH_VERSINFO[0] < 4 && __turnscope_ending == 0)) || \builtin return 0
-[[ ! ${__turnscope_trapped-} && $__turnscope_command != *exit* && $__turnscope_command != [\"\$]* && -f /dev/fd/255 ]] || \builtin return 0
-\builtin read -r -u 255 || \builtin return 0
-[[ " $__turnscope_command" != *' exec '* ]] || \builtin exit 127
-[[ $__turnscope_options != *errexit* ]] || \builtin exit 1
+# With an EXIT trap set, older versions exit with 0 after some failures, so the rest finds those and gives their status.
+# A trap of the script's own may have run since the last command, and then nothing can be told from that command.
+[[ ! ${__turnscope_trapped-} ]] || \builtin return 0
+
+# Before 5.2: a failed `exec`. One that names a program, and after which this trap runs, has failed, unless a child ran it,
+# in the background or in a pipeline.
+__turnscope_name='^([A-Za-z_0-9]+=[^ ]* )*(\\?builtin |command )?exec( -[-cl]+| -a [^ ]+)* '
+__turnscope_program='[^-<>&{$`"0-9]|"[^@"]*"'
+(($3 == 0)) || __turnscope_program+='|"?[$]@'
+__turnscope_name+="($__turnscope_program)"
+if [[ -z ${!-}$__turnscope_piped ]] && [[ $__turnscope_command =~ $__turnscope_name ]]; then
+  \builtin shopt -q execfail || \builtin exit 127
+fi
+
+# bash 3.2: an error such as an unset variable, under `set -e`. The script has then neither called `exit`, which a variable
+# could hide, nor been read to its end, so there is more on descriptor 255. bash reads 8 KiB ahead, which is why the prelude
+# gives the script a blank last line that is longer than that.
+[[ ${BASH_VERSINFO[0]} -lt 4 && $__turnscope_options == *errexit* && -f /dev/fd/255 ]] || \builtin return 0
+[[ $__turnscope_command == *exit* || $__turnscope_command == [\"\$]* ]] || ! \builtin read -r -u 255 || \builtin exit 1
 }
