@@ -218,3 +218,23 @@ describe.runIf(isLinux)('on a terminal', () => {
     );
   });
 });
+
+describe.runIf(isLinux)('a turn has its controlling terminal although a waiting bash had claimed it', () => {
+  const onTerminal = async (shell, more = '') =>
+    (await shell.run(`echo ok >/dev/tty${more}`, { terminal: true })).stdout;
+
+  test('when a change of state ends a rush of turns', async () => {
+    const shell = open();
+    const outputs = new Set();
+    for (let turn = 1; turn <= 40; turn++) outputs.add(await onTerminal(shell, turn % 8 ? '' : `; x=${turn}`));
+    expect([...outputs]).toEqual(['ok\r\n']);
+  });
+
+  test("when that bash is another fork's", async () => {
+    const shell = open();
+    await onTerminal(shell);
+    // The next bash is started in the turn of the event loop after the result.
+    await new Promise(setImmediate);
+    expect([await onTerminal(shell.fork()), await onTerminal(shell)]).toEqual(['ok\r\n', 'ok\r\n']);
+  });
+});

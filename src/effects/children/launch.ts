@@ -1,10 +1,13 @@
 import type { Exit } from '../../machines/events.ts';
-import type { Leader, LeaderEvents } from '../backends/backend.ts';
+import type { Leader, LeaderEvents, Pty } from '../backends/backend.ts';
 import { type Enclosure, isSameSetting, type Setting } from '../enclosures/enclosure.ts';
 import { failure } from '../errors.ts';
 
 /** Ends each reply on the control channel. */
 const END_OF_REPLY = '\0';
+
+/** The latest process to be started on each terminal. */
+const latestOn = new WeakMap<Pty, Launch>();
 
 /**
  * A process to be, and its control channel. It may be started ahead of its turn, if it only waits on that channel:
@@ -93,7 +96,19 @@ export class Launch {
     await this.enclosure.dispose();
   }
 
+  /**
+   * A terminal controls only the first session that claims it. So a process that was started ahead on this one, and that
+   * no turn took over, must be gone first. Gives what to wait for, if anything.
+   */
+  #claim(pty: Pty): Promise<void> | undefined {
+    const earlier = latestOn.get(pty);
+    latestOn.set(pty, this);
+    return earlier && (earlier.#discarding ?? (earlier.observer ? undefined : earlier.discard()));
+  }
+
   async #spawn(): Promise<Leader> {
+    const { pty } = this.enclosure.description.wiring;
+    if (pty) await this.#claim(pty);
     const leader = await this.enclosure.spawn({
       exited: (exit) => {
         this.exit = exit;

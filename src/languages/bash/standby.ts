@@ -81,7 +81,9 @@ export class Standby {
       if (setting.wiring.terminal) return;
       const processes = this.#processes;
       while (processes[0] && !suits(processes[0], setting, state)) void processes.shift()?.dismiss();
-      while (processes.length < count) processes.push(new BashProcess(this.#system, this.#baseline, task, setting));
+      // Only one process can wait on a terminal.
+      while (processes.length < (setting.wiring.pty ? 1 : count))
+        processes.push(new BashProcess(this.#system, this.#baseline, task, setting));
       for (const process of processes) process.prepared.startAhead();
       if (load && !processes[0]?.state) processes[0]?.restore(state);
     } catch {
