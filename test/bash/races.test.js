@@ -6,6 +6,11 @@ import { bashVersion } from '../support/tools.js';
 
 vi.mock('../../src/languages/bash/report.ts', { spy: true });
 
+test("a source's last here-document is not saved with the state", async () => {
+  await open().run(`cat >/dev/null <<'E'\n${'a line\n'.repeat(100_000)}E`);
+  expect(parseReport.mock.lastCall[0].length).toBeLessThan(100_000);
+});
+
 // Reports from two processes interleave only now and then, so this counts the writers.
 test.each([
   ['', 1],

@@ -27,9 +27,9 @@ const fingerprintOf = (list: string, names: readonly string[]): string =>
   ].join('\n');
 
 /**
- * bash cannot parse back everything that it prints, so each function
- * is defined on its own. A here-document can look like the start of one. So the text is cut only at a header that is
- * certain: that of a listed function, and the only one with its name.
+ * bash cannot parse back everything that it prints, so each function is defined on its own. A here-document can look like
+ * the start of one. So the text is cut only at a header that is certain: that of a listed function, and the only one with
+ * its name.
  */
 export function carriedFunctions({ functionList: list, functions: text }: Report, earlier: Functions): Functions {
   if (text === undefined || (text === earlier.text && list === earlier.list)) return earlier;

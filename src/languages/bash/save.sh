@@ -1,10 +1,12 @@
 # Prints the shell's state as NUL-separated sections. Our EXIT hook appends it to the turn's report.
 # Its arguments are the turn's folder, the report's path, and the script's own `$#`.
 {
-__turnscope_ending=$? __turnscope_command=${BASH_COMMAND-} __turnscope_piped=${PIPESTATUS[1]-}
+__turnscope_ending=$? __turnscope_command=${BASH_COMMAND+${BASH_COMMAND::1000}} __turnscope_piped=${PIPESTATUS[1]-}
 \unset -f builtin
 __turnscope_options=$SHELLOPTS
 \builtin set +eux
+# The last command may have megabytes of here-document. Once it has been read, some versions list it among the variables.
+\builtin unset -v BASH_COMMAND
 \builtin enable trap
 \builtin trap - DEBUG ERR RETURN
 # A child that is signalled just after its fork still has our hook, and must not write into our report.
